@@ -1,0 +1,1 @@
+"""Helpers under the brainnb notebooks. Import the part you need: ``from brainnb import rsa``."""

@@ -1,0 +1,1 @@
+from .first_pass import align, align_split, unknown_words

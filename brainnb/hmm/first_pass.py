@@ -1,0 +1,128 @@
+"""A corpus's first alignment, from pocketsphinx."""
+
+import dataclasses
+import functools
+import warnings
+
+import numpy as np
+import pandas as pd
+import pocketsphinx
+
+from .. import jobs, phones
+from ..results import Cache
+from ..speech import SAMPLES_PER_MS, Split, Utterance
+from ..speech.alignments import COLUMNS
+from ..text import name_some
+from .lexicon import guess_pronunciation, lexicon
+
+# Its frames span 25.6 ms, so the boundary between two lies about 10 ms after the second's start.
+_DELAY_MS = 10
+_PADDING_MS = 100
+_BATCH = 32
+MAX_UTTERANCE_S = 120
+
+
+def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance]:
+    """Give each utterance a phone alignment, keeping those that it has.
+
+    A word that the dictionary lacks becomes "spn", and the rest of its utterance is used.
+    Utterances that cannot be aligned are left out, with a warning.
+    """
+    cache = cache or Cache()
+    # Batches keep the number of files small, and let a killed run resume.
+    todo = [utterance for utterance in corpus if utterance.alignment is None]
+    batches = [todo[start : start + _BATCH] for start in range(0, len(todo), _BATCH)]
+    missing = [batch for batch in batches if not cache.find("alignment", _key(batch))]
+    jobs.on_processes(functools.partial(_align_batch, cache), missing, "Aligning")
+    found = {
+        utterance: pd.DataFrame(rows, columns=COLUMNS)
+        for batch in batches
+        for utterance, rows in zip(batch, _align_batch(cache, batch), strict=True)
+        if rows
+    }
+    if failed := [utterance.name for utterance in todo if utterance not in found]:
+        warnings.warn(
+            f"{len(failed)} of {len(corpus)} recordings did not fit their transcripts and are left "
+            f"out: {name_some(failed)}.",
+            stacklevel=2,
+        )
+    return [
+        dataclasses.replace(utterance, alignment=found.get(utterance, utterance.alignment))
+        for utterance in corpus
+        if utterance in found or utterance.alignment is not None
+    ]
+
+
+def align_split(split: Split, cache: Cache | None = None) -> Split:
+    """Align the training, validation and test parts."""
+    aligned = Split(*(align(part, cache) for part in split))
+    if not all(aligned):
+        raise ValueError("Too few recordings fit their transcripts. Is the speech English?")
+    return aligned
+
+
+def unknown_words(corpus: list[Utterance]) -> list[str]:
+    """Every occurrence of a word that the dictionary lacks."""
+    return [word for utterance in corpus for word in utterance.words if word not in lexicon()]
+
+
+def _key(batch: list[Utterance]) -> list:
+    return [(utterance.path, utterance.words, utterance.onset_ms) for utterance in batch]
+
+
+def _align_batch(cache: Cache, batch: list[Utterance]) -> list[list]:
+    def compute() -> list[list]:
+        decoder = pocketsphinx.Decoder(
+            lm=None, bestpath=False, loglevel="FATAL", beam=1e-80, pbeam=1e-80, wbeam=1e-60
+        )
+        for word in set(unknown_words(batch)):
+            decoder.add_word(word, " ".join(guess_pronunciation(word)).upper(), False)
+        return [_align_one(decoder, utterance) for utterance in batch]
+
+    return cache.json("alignment", _key(batch), compute)
+
+
+def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list]:
+    audio = utterance.audio()
+    duration_ms = len(audio) // SAMPLES_PER_MS
+    if duration_ms > 1000 * MAX_UTTERANCE_S:
+        raise ValueError(
+            f"{utterance.path} lasts {duration_ms / 1000:.0f} s, and the aligner takes at most "
+            f"{MAX_UTTERANCE_S} s. Cut it into sentences, or put a TextGrid with phones beside it."
+        )
+    # The search must start and end in silence, and digital silence upsets its mean subtraction.
+    padded = np.pad(audio / np.abs(audio).max(initial=1e-9), _PADDING_MS * SAMPLES_PER_MS)
+    dither = np.random.default_rng(0).normal(0, 4, len(padded))
+    samples = (padded * 20_000 + dither).astype(np.int16).tobytes()
+    try:
+        decoder.set_align_text(" ".join(utterance.words))
+        for is_phone_pass in (False, True):
+            if is_phone_pass:
+                decoder.set_alignment()
+            decoder.start_utt()
+            decoder.process_raw(samples, full_utt=True)
+            decoder.end_utt()
+    except RuntimeError:
+        return []
+
+    rows: list[list] = []
+    n_words = 0
+    for entry in decoder.get_alignment():
+        word = entry.name.split("(")[0]
+        if word.startswith(("<", "[")):
+            parts, word, number = [(entry, phones.SILENCE)], "", -1
+        else:
+            known = word in lexicon()
+            parts = [(p, p.name.lower()) for p in entry] if known else [(entry, phones.UNKNOWN)]
+            number, n_words = n_words, n_words + 1
+        for part, phone in parts:
+            end_ms = min(10 * (part.start + part.duration) + _DELAY_MS - _PADDING_MS, duration_ms)
+            start_ms = rows[-1][1] if rows else 0
+            if rows and phone == rows[-1][2] == phones.SILENCE:
+                rows[-1][1] = end_ms
+            elif end_ms > start_ms:
+                rows.append([start_ms, end_ms, phone, word, number])
+    if n_words != len(utterance.words) or not rows:
+        return []
+    rows[-1][1] = duration_ms
+    return rows

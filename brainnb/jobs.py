@@ -1,0 +1,99 @@
+"""Mapping work over items: on threads, processes or a Dask cluster, with progress."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+import psutil
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def n_cores() -> int:
+    """The cores that this job may use: ``BRAINNB_THREADS``, or all that the system grants."""
+    return max(1, int(os.environ.get("BRAINNB_THREADS") or joblib.cpu_count()))
+
+
+def require_memory(n_bytes: float, job: str, remedy: str) -> None:
+    """Refuse a job that needs more memory than is free."""
+    free = psutil.virtual_memory().available
+    if n_bytes > free:
+        raise MemoryError(
+            f"{job} needs {n_bytes / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
+            f"{remedy}"
+        )
+
+
+def progress(
+    items: Iterable[Item], description: str | None, total: int | None = None
+) -> Iterable[Item]:
+    """Show a progress bar once the loop has run for a few seconds."""
+    return tqdm(
+        items, description, total, leave=False, delay=3, mininterval=1, disable=not description
+    )
+
+
+def on_threads(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    description: str | None = None,
+    n_threads: int | None = None,
+) -> Iterator[Outcome]:
+    """Yield ``function(item)`` in order, for work that releases the interpreter lock."""
+    n_threads = n_threads or n_cores()
+
+    def outcomes() -> Iterator[Outcome]:
+        # Only a few items run ahead of the consumer, so finished ones never pile up in memory.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
+            pending = []
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * n_threads:
+                    yield pending.pop(0).result()
+            while pending:
+                yield pending.pop(0).result()
+
+    yield from progress(outcomes(), description, len(items))
+
+
+def on_processes(
+    function: Callable[[Item], Outcome], items: Sequence[Item], description: str | None = None
+) -> list[Outcome]:
+    """Return ``function(item)`` for each item, for work that holds the interpreter lock."""
+    pool = joblib.Parallel(max(1, min(n_cores(), len(items))), return_as="generator")
+    outcomes = pool(joblib.delayed(function)(item) for item in items)
+    return list(progress(outcomes, description, len(items)))
+
+
+def on_cluster(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    description: str | None = None,
+    scheduler: str | None = None,
+) -> list[Outcome]:
+    """Return ``function(item)`` for each item, for large jobs that use every core themselves.
+
+    ``scheduler`` is a Dask scheduler's address or its scheduler file. Without one, the items run
+    here, one after another. A job that keeps its outcome in a ``results.Cache`` resumes.
+    """
+    if not scheduler:
+        return [function(item) for item in progress(items, description)]
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise missing_extra("A scheduler", "dask[distributed]") from error
+    where: dict[str, Any] = {"scheduler_file" if Path(scheduler).is_file() else "address": scheduler}
+    with Client(**where, set_as_default=False) as client:
+        futures = client.map(function, items, pure=False)
+        return [future.result() for future in progress(futures, description)]
+
+
+def missing_extra(feature: str, package: str) -> ImportError:
+    """The error for an optional package that is not installed."""
+    return ImportError(f'{feature} needs an optional package. Run: pip install "{package}"')

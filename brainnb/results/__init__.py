@@ -1,0 +1,3 @@
+"""The results folder: parameters, whole-or-nothing results, staleness, and the cache."""
+
+from .store import Cache, fingerprint, read_json, visible_files, write_json, write_netcdf

@@ -1,0 +1,15 @@
+"""Audio, alignment files, corpora and stimuli."""
+
+from .alignments import read_alignment, write_textgrid
+from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, sound_onset_ms, wav_bytes
+from .corpora import (
+    Split,
+    Utterance,
+    describe,
+    phone_instances,
+    read_corpus,
+    read_split,
+    split_corpus,
+    split_words,
+)
+from .stimuli import Words, read_stimuli, stimulus_label

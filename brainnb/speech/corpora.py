@@ -1,0 +1,257 @@
+"""Corpora: LibriSpeech's layout, TIMIT's, or any folder of audio beside transcripts."""
+
+import hashlib
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pooch
+
+from .. import phones
+from ..results import visible_files
+from ..text import name_some, read_table, read_text
+from .alignments import read_alignment, read_tiers, spoken_words
+from .audio import AUDIO_SUFFIXES, SAMPLES_PER_MS, read_audio
+
+SAMPLE_FOLDER = Path(__file__).parents[1] / "data" / "speech"
+DOWNLOADS = {
+    "mini-librispeech": (
+        "https://www.openslr.org/resources/31/train-clean-5.tar.gz",
+        "md5:5df7d4e78065366204ca6845bb08f490",
+    ),
+    "mini-librispeech-dev": (
+        "https://www.openslr.org/resources/31/dev-clean-2.tar.gz",
+        "md5:6d7ab67ac6a1d2c993d050e16d61080d",
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Utterance:
+    """One recording. A corpus is a list of these."""
+
+    name: str
+    path: Path
+    words: tuple[str, ...]
+    speaker: str = ""
+    sex: str = ""  # "f", "m", or "" when unknown
+    alignment: pd.DataFrame | None = None  # as from ``read_alignment(..., detail=True)``
+    user_aligned: bool = False  # then its phone boundaries are never moved
+    onset_ms: int = 0  # leading silence that ``audio`` leaves out
+
+    def audio(self) -> np.ndarray:
+        return read_audio(self.path)[self.onset_ms * SAMPLES_PER_MS :]
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """The alignment, which must exist."""
+        if self.alignment is None:
+            raise ValueError(f"{self.name} has no alignment; call hmm.align on the corpus first.")
+        return self.alignment
+
+
+class Split(NamedTuple):
+    train: list[Utterance]
+    validation: list[Utterance]
+    test: list[Utterance]
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    """Lower-case words without punctuation."""
+    text = unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*", text))
+
+
+def download(name: str) -> Path:
+    """Fetch and unpack one of ``DOWNLOADS``, once, into the user's cache folder."""
+    url, checksum = DOWNLOADS[name]
+    cache = pooch.os_cache("brainnb")
+    unpack = pooch.Untar(extract_dir=name)
+    marker = cache / f"{name}.complete"
+    if not marker.exists():
+        (cache / f"{name}.tar.gz").unlink(missing_ok=True)  # makes pooch redo a killed unpacking
+        pooch.retrieve(url, checksum, f"{name}.tar.gz", cache, unpack, progressbar=True)
+        marker.touch()
+    return cache / name
+
+
+def read_corpus(
+    source: str | Path = "sample",
+    *,
+    n_utterances: int | None = None,
+    phone_table: pd.DataFrame | None = None,
+) -> list[Utterance]:
+    """Read a folder, "sample" (the speech in this package) or a name in ``DOWNLOADS``.
+
+    An audio file's words come from a TextGrid, ``.phn``, ``.txt`` or ``.lab`` file of the same
+    name, or from a ``*.trans.txt`` file in its folder. ``n_utterances`` keeps a fixed random part.
+    """
+    if source == "sample":
+        root = SAMPLE_FOLDER / "sentences"
+    else:
+        root = download(str(source)) if source in DOWNLOADS else Path(source).expanduser()
+    files = audio_and_neighbours(root)
+    listed = {
+        (file.parent, line.split()[0].lower()): "".join(line.split(maxsplit=1)[1:])
+        for file in files
+        if file.name.lower().endswith(".trans.txt")
+        for line in read_text(file).splitlines()
+        if line.strip()
+    }
+    siblings: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
+    for file in files:
+        # TIMIT is often passed on with a converted SA1.WAV.wav beside each SA1.WAV.
+        if not file.name.lower().endswith(".wav.wav"):
+            siblings[file.parent, file.stem.lower()][file.suffix.lower()] = file
+    recordings = {
+        key: min(beside[suffix] for suffix in AUDIO_SUFFIXES & set(beside))
+        for key, beside in siblings.items()
+        if AUDIO_SUFFIXES & set(beside)
+    }
+    names = {key: file.relative_to(root).with_suffix("").as_posix() for key, file in recordings.items()}
+    sexes = _sexes(root, files)
+    corpus, untranscribed = [], []
+    for key in sorted(shuffled(list(names), names)[:n_utterances]):
+        audio, beside = recordings[key], siblings[key]
+        words, alignment = _transcript(beside, listed.get(key), phone_table)
+        if not words and alignment is None:
+            untranscribed.append(names[key])
+            continue
+        speaker = _speaker(audio, root, key in listed)
+        is_timit = ".phn" in beside and re.fullmatch(r"[fm][a-z]{3}\d", speaker.lower())
+        sex = speaker[0].lower() if is_timit else sexes.get(speaker.lower(), "")
+        aligned = alignment is not None
+        corpus.append(Utterance(names[key], audio, words, speaker, sex, alignment, aligned))
+    problem = f"{len(untranscribed)} audio files in {root} have no transcript"
+    if not corpus:
+        raise ValueError(f"{problem}. Put a .txt, .lab or .TextGrid of the same name beside each.")
+    if untranscribed:
+        warnings.warn(f"{problem} and are left out: {name_some(untranscribed)}.", stacklevel=2)
+    return corpus
+
+
+def audio_and_neighbours(root: Path) -> list[Path]:
+    """Every file under a folder that must hold audio."""
+    if not root.is_dir():
+        raise FileNotFoundError(f"There is no folder {root}.")
+    files = visible_files(root)
+    if not any(file.suffix.lower() in AUDIO_SUFFIXES for file in files):
+        raise ValueError(f"{root} holds no audio ({', '.join(sorted(AUDIO_SUFFIXES))}).")
+    return files
+
+
+def _transcript(
+    beside: dict[str, Path], listed: str | None, phone_table: pd.DataFrame | None
+) -> tuple[tuple[str, ...], pd.DataFrame | None]:
+    words: tuple[str, ...] = ()
+    alignment = None
+    if grid := beside.get(".textgrid") or beside.get(".phn"):
+        tiers = read_tiers(grid)
+        words = split_words(" ".join(word for _, _, word in spoken_words(tiers)))
+        if any(label.strip() for _, _, label in tiers.get("phone", [])):
+            alignment = read_alignment(grid, phone_table=phone_table, detail=True)
+    if not words and (file := beside.get(".txt") or beside.get(".lab")):
+        text = read_text(file)
+        words = split_words(re.sub(r"^\d+ \d+ ", "", text) if ".phn" in beside else text)
+    return words or split_words(listed or ""), alignment
+
+
+def _speaker(audio: Path, root: Path, is_listed: bool) -> str:
+    if is_listed and re.fullmatch(r"\d+-\d+-\d+", audio.stem):
+        return audio.stem.split("-")[0]
+    return audio.parent.name if audio.parent != root else root.resolve().name
+
+
+def _sexes(root: Path, files: list[Path]) -> dict[str, str]:
+    """From LibriSpeech's SPEAKERS.TXT, or from a speakers.csv with ``speaker`` and ``sex``."""
+    sexes = {}
+    for file in [root.resolve().parent / "SPEAKERS.TXT", *files]:
+        if file.name == "SPEAKERS.TXT" and file.exists():
+            sexes |= dict(re.findall(r"(?m)^(\d+)\s*\|\s*([fm])\s*\|", read_text(file).lower()))
+        elif file.name.lower() == "speakers.csv":
+            rows = read_table(file, ["speaker", "sex"]).map(str.lower)
+            spelled = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
+            sexes |= dict(zip(rows.speaker, rows.sex.map(spelled).fillna(""), strict=True))
+    return sexes
+
+
+def shuffled(items: list, names: dict | None = None) -> list:
+    """An order that looks random, and depends only on the names."""
+    return sorted(
+        items, key=lambda item: hashlib.sha256((names[item] if names else item).encode()).digest()
+    )
+
+
+def split_corpus(corpus: list[Utterance], test_corpus: list[Utterance] | None = None) -> Split:
+    """Hold out a tenth for validation, and another for testing unless ``test_corpus`` is given.
+
+    Whole speakers are held out where there are four or more, and otherwise utterances.
+    """
+    by_speaker = len({utterance.speaker for utterance in corpus}) >= 4
+    groups = [utterance.speaker if by_speaker else utterance.name for utterance in corpus]
+    order = shuffled(list(set(groups)))
+    n_held = max(1, len(order) // 10)
+    parts = dict.fromkeys(order[:n_held], 1)
+    if test_corpus is None:
+        parts |= dict.fromkeys(order[n_held : 2 * n_held], 2)
+    elif shared := {u.path.resolve() for u in corpus} & {u.path.resolve() for u in test_corpus}:
+        raise ValueError(f"corpus and test_corpus share {len(shared)} recordings; they must not.")
+    split = Split([], [], list(test_corpus or []))
+    for utterance, group in zip(corpus, groups, strict=True):
+        split[parts.get(group, 0)].append(utterance)
+    if not all(split):
+        raise ValueError(f"{len(corpus)} utterances are too few to train, validate and test on.")
+    return split
+
+
+def read_split(
+    corpus: str,
+    test_corpus: str | None = None,
+    n_utterances: int | None = None,
+    phone_table: pd.DataFrame | None = None,
+) -> Split:
+    """Read and split the notebooks' ``corpus`` and ``test_corpus``."""
+    return split_corpus(
+        *(
+            read_corpus(source, n_utterances=n_utterances, phone_table=phone_table)
+            for source in (corpus, test_corpus)
+            if source
+        )
+    )
+
+
+def describe(split: Split) -> pd.DataFrame:
+    """The size of each part of an aligned corpus."""
+    return pd.DataFrame(
+        {
+            "utterances": [len(part) for part in split],
+            "speakers": [len({u.speaker for u in part}) for part in split],
+            "minutes": [round(sum(u.segments.end_ms.max() for u in part) / 6e4, 1) for part in split],
+            "words": [sum(len(u.words) for u in part) for part in split],
+        },
+        index=pd.Index(split._fields, name="part"),
+    )
+
+
+def phone_instances(corpus: list[Utterance], *, silence: bool = False) -> pd.DataFrame:
+    """A row for each phone of an aligned corpus; ``utterance`` is its position in the list."""
+    rows = pd.concat(
+        [
+            utterance.segments.assign(
+                utterance=number,
+                speaker=utterance.speaker,
+                sex=utterance.sex,
+                before=utterance.segments.phone.shift(1, fill_value=phones.SILENCE),
+                after=utterance.segments.phone.shift(-1, fill_value=phones.SILENCE),
+            )
+            for number, utterance in enumerate(corpus)
+        ]
+    )
+    left_out = [phones.UNKNOWN] if silence else [phones.UNKNOWN, phones.SILENCE]
+    return rows[~rows.phone.isin(left_out)].reset_index(drop=True).rename_axis("instance")
