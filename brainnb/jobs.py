@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import joblib
 import psutil
+from joblib.externals import loky
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -69,6 +70,16 @@ def on_processes(
     pool = joblib.Parallel(max(1, min(n_cores(), len(items))), return_as="generator")
     outcomes = pool(joblib.delayed(function)(item) for item in items)
     return list(progress(outcomes, description, len(items)))
+
+
+def in_quiet_process(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """Call a function in a process of its own, whose memory is freed and whose C++ log is hidden."""
+    with loky.ProcessPoolExecutor(1, initializer=_drop_stderr) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _drop_stderr() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def on_cluster(

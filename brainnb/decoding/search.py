@@ -1,0 +1,95 @@
+"""Beam search through a graph, and tuning its two weights."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import kaldi_decoder
+import kaldifst
+import numpy as np
+import pandas as pd
+
+from ..results import Cache
+from .graph import Graph
+from .scoring import word_error_rate, word_errors
+
+Words = tuple[str, ...]
+_LANGUAGE_WEIGHTS = (3, 4, 5, 6.5, 8, 10, 12.5, 16, 20)
+_PENALTIES = (-12, -8, -4, 0, 4, 8, 12, 16)
+
+
+class Weights(NamedTuple):
+    """A path scores: acoustic + language_weight x log P(words) - insertion_penalty x words."""
+
+    language_weight: float = 8
+    insertion_penalty: float = 0
+
+
+def decode(
+    graph: Graph,
+    scores: Iterable[np.ndarray],
+    weights: Weights | None = None,
+    *,
+    beam: float = 14,
+    max_active: int = 5000,
+    cache: Cache | None = None,
+) -> list[Words]:
+    """The best words for each utterance's scores (frame x output, from equation 1).
+
+    ``beam`` is in units of the language model's log probability.
+    """
+    language_weight, penalty = weights = weights or Weights()
+    options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
+    decoder = kaldi_decoder.FasterDecoder(graph.fst, options)
+
+    def search(frames: np.ndarray) -> list[str]:
+        columns = np.hstack([frames, frames - penalty], dtype=np.float32) / language_weight
+        decoder.decode(kaldi_decoder.DecodableCtc(columns))
+        # If the audio ends mid-word, the best unfinished path is still the best guess.
+        found, path = decoder.get_best_path(use_final_probs=decoder.reached_final())
+        labels = kaldifst.get_linear_symbol_sequence(path)[2] if found else []
+        return [graph.words[label] for label in labels]
+
+    if cache is None:
+        return [tuple(search(frames)) for frames in scores]
+    settings = [graph.key, weights, beam, max_active]
+    return [
+        tuple(cache.json("words", [settings, frames], functools.partial(search, frames)))
+        for frames in scores
+    ]
+
+
+def tune(
+    graph: Graph,
+    scores: Iterable[np.ndarray],
+    references: Sequence[Words],
+    cache: Cache | None = None,
+) -> tuple[Weights, pd.DataFrame]:
+    """Walk downhill in word error over the two weights; returns the best, and all that were tried.
+
+    Give it validation speech, never the test set.
+    """
+    held = list(scores)
+
+    def walk() -> list[list[float]]:
+        tried: dict[Weights, float] = {}
+
+        def error(weights: Weights) -> float:
+            if weights not in tried:
+                guesses = decode(graph, held, weights, beam=12, max_active=3000)
+                tried[weights] = word_error_rate(word_errors(references, guesses))
+            return tried[weights]
+
+        best = Weights()
+        for axis, grid in enumerate((_LANGUAGE_WEIGHTS, _PENALTIES)):
+            for direction in (-1, 1):
+                while 0 <= (index := grid.index(best[axis]) + direction) < len(grid):
+                    neighbour = Weights(*best[:axis], grid[index], *best[axis + 1 :])
+                    if error(best) <= error(neighbour):
+                        break
+                    best = neighbour
+        return [[*weights, rate] for weights, rate in tried.items()]
+
+    rows = (cache or Cache()).json("tuning", [graph.key, held, references], walk)
+    best = min(rows, key=lambda row: row[2])
+    return Weights(*best[:2]), pd.DataFrame(rows, columns=[*Weights._fields, "wer"])
