@@ -108,6 +108,8 @@ def batches(
         # A frame and its context lie side by side in the buffer, so a batch is a single gather.
         windows = buffer.view(-1).unfold(0, network.front_end.n_inputs, buffer.shape[1])
         frames = random.permutation(np.flatnonzero(wanted >= 0))
+        if len(frames) > batch_size:  # a last, short batch of a new size would compile new kernels
+            frames = frames[len(frames) % batch_size :]
         picks = torch.from_numpy(np.stack([frames, wanted[frames]])).to(network.device)
         for chosen, outputs in picks.split(batch_size, dim=1) if len(frames) else ():
             yield windows.index_select(0, chosen), outputs

@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from .layers import as_layer
 
 ARCHITECTURES = ("BN7", "BN6", "BN5", "BN4", "none")
 _N_HIDDEN = 6
-_CHUNK_FRAMES = 4096
+_CHUNK_FRAMES = 1024
 
 
 def n_parameters(n_inputs: int, widths: list[int], n_outputs: int) -> int:
@@ -62,6 +63,13 @@ def fast_products(device: torch.device) -> torch.autocast:
     """Multiply in bfloat16 where the hardware does that natively. Weights stay float32."""
     is_fast = _has_fast_bfloat16(device)
     return torch.autocast(device.type if is_fast else "cpu", torch.bfloat16, enabled=is_fast)
+
+
+def in_chunks(forward: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+    """Run frames through layers in a few fixed sizes, since each new size compiles a kernel."""
+    padded = torch.nn.functional.pad(inputs, (0, 0, 0, -len(inputs) % (_CHUNK_FRAMES // 8)))
+    with fast_products(inputs.device):
+        return torch.cat([forward(chunk) for chunk in padded.split(_CHUNK_FRAMES)])[: len(inputs)]
 
 
 class Network:
@@ -143,9 +151,7 @@ class Network:
     @torch.no_grad()
     def log_posteriors(self, log_mel: np.ndarray) -> np.ndarray:
         """log P(state | frame), frame x output."""
-        with fast_products(self.device):
-            chunks = [self.logits(chunk) for chunk in self.inputs(log_mel).split(_CHUNK_FRAMES)]
-        return torch.cat(chunks).float().log_softmax(dim=1).cpu().numpy()
+        return in_chunks(self.logits, self.inputs(log_mel)).log_softmax(dim=1, dtype=torch.float32).cpu().numpy()
 
     def scores(self, log_mel: np.ndarray) -> np.ndarray:
         """Wingfield's equation 1: log posterior minus log prior, frame x output."""

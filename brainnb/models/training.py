@@ -16,7 +16,7 @@ from ..hmm import Tying
 from ..results import Cache
 from ..speech import Split, Utterance
 from .frames import LogMels, batches, frame_targets
-from .network import Network, fast_products, load_network, pick_device
+from .network import Network, fast_products, in_chunks, load_network, pick_device
 from .rbm import train_rbm
 from .recipes import RECIPES, Recipe, cosine_cycle, newbob
 
@@ -205,8 +205,7 @@ class _Trainer:
         """On all of the validation speech, or on as much of the training speech."""
         n_right = n_known = 0
         for number in range(0, len(log_mels), max(1, len(log_mels) // len(self.validation[0]))):
-            with fast_products(self.network.device):
-                guesses = forward(self.network.inputs(log_mels[number])).argmax(dim=1)
+            guesses = in_chunks(forward, self.network.inputs(log_mels[number])).argmax(dim=1)
             n_right += int((guesses.cpu().numpy() == targets[number]).sum())
             n_known += int((targets[number] >= 0).sum())
         return n_right / max(n_known, 1)

@@ -1,3 +1,6 @@
 """The results folder: parameters, whole-or-nothing results, staleness, and the cache."""
 
+from .records import Result
+from .reports import collect
+from .run import Run
 from .store import Cache, fingerprint, read_json, visible_files, write_json, write_netcdf

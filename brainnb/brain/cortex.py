@@ -1,0 +1,190 @@
+"""The fsaverage5 cortex: its mesh, masks, neighbours and searchlight patches."""
+
+import functools
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import mne
+import nibabel
+import numpy as np
+import xarray as xr
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.spatial import KDTree
+
+from ..text import name_some
+
+HEMISPHERES = ("lh", "rh")
+N_VERTICES = 10_242
+AUDITORY = ("superiortemporal", "bankssts", "transversetemporal")
+_DATA = Path(__file__).parents[1] / "data"
+
+
+class Mesh(NamedTuple):
+    points_mm: np.ndarray
+    faces: np.ndarray
+
+
+@functools.cache
+def mesh(hemisphere: str, surface: str = "white") -> Mesh:
+    """One of the fsaverage5 surfaces that nilearn ships: "white", "infl" or "sphere"."""
+    from nilearn import datasets
+
+    side = "left" if hemisphere == "lh" else "right"
+    points, faces = nibabel.load(datasets.fetch_surf_fsaverage()[f"{surface}_{side}"]).agg_data()  # type: ignore[attr-defined]
+    return Mesh(points.astype(float), faces)
+
+
+@functools.cache
+def regions(hemisphere: str) -> np.ndarray:
+    """The Desikan-Killiany region of each vertex."""
+    packed = (_DATA / f"desikan-killiany-{hemisphere}.label.gii.gz").read_bytes()
+    atlas = nibabel.GiftiImage.from_bytes(gzip.decompress(packed))
+    names = atlas.labeltable.get_labels_as_dict()
+    return np.array([names.get(number, "unknown") for number in atlas.agg_data().tolist()])
+
+
+def vertex_sites(vertices: Iterable[np.ndarray]) -> xr.DataArray:
+    """A ``site`` axis for the given vertices of the left and the right hemisphere."""
+    left, right = (np.asarray(part, int) for part in vertices)
+    if max(left.max(initial=0), right.max(initial=0)) >= N_VERTICES:
+        raise ValueError("These vertices are not on fsaverage5. Morph to fsaverage with spacing=5.")
+    sides, numbers = np.repeat(HEMISPHERES, [len(left), len(right)]), np.concatenate([left, right])
+    coords = {
+        "site": [f"{side}-{number}" for side, number in zip(sides, numbers, strict=True)],
+        "hemisphere": ("site", sides),
+        "vertex": ("site", numbers),
+        "region": ("site", np.concatenate([regions("lh")[left], regions("rh")[right]])),
+    }
+    points_mm = np.concatenate([mesh("lh").points_mm[left], mesh("rh").points_mm[right]])
+    return xr.Dataset(coords=coords | position_coords(points_mm)).site
+
+
+def position_coords(points_mm: np.ndarray) -> dict[str, tuple]:
+    return {f"{axis}_mm": ("site", column) for axis, column in zip("xyz", points_mm.T, strict=True)}
+
+
+def positions_mm(sites: xr.DataArray | xr.Dataset) -> np.ndarray:
+    return np.stack([sites[f"{axis}_mm"].values for axis in "xyz"], axis=-1)
+
+
+def cortex_sites(mask: str | Iterable[str] = "auditory") -> xr.DataArray:
+    """The vertices of a mask, as a ``site`` axis.
+
+    ``mask`` is "auditory" (superior temporal cortex, its sulcus and Heschl's gyrus), "all", or a
+    list of Desikan-Killiany names, such as "insula" or "insula-lh", and FreeSurfer ``.label``
+    files on fsaverage.
+    """
+    names = [mask] if isinstance(mask, str) else list(mask)
+    inside = {side: np.zeros(N_VERTICES, bool) for side in HEMISPHERES}
+    for name in names:
+        if name.lower().endswith(".label"):
+            label = mne.read_label(name)
+            # fsaverage5 is the first 10,242 vertices of fsaverage.
+            inside[label.hemi][label.vertices[label.vertices < N_VERTICES]] = True
+            continue
+        region, _, only = name.lower().partition("-")
+        if region not in {"auditory", "all", *regions("lh")} or only not in ("", *HEMISPHERES):
+            known = name_some(sorted(set(regions("lh"))), 40)
+            raise ValueError(f"There is no region {name!r}. Use auditory, all, a .label file or: {known}.")
+        for side in [only] if only else HEMISPHERES:
+            wanted = AUDITORY if region == "auditory" else [region]
+            inside[side] |= np.isin(regions(side), wanted) | (region == "all")
+    return vertex_sites(np.flatnonzero(inside[side]) for side in HEMISPHERES)
+
+
+def is_on_cortex(sites: xr.DataArray | xr.Dataset) -> bool:
+    return "vertex" in sites.coords
+
+
+@functools.cache
+def _path_lengths_mm(hemisphere: str, across_faces: bool) -> sparse.csr_array:
+    """Edges of the mesh and, if asked, straight lines across each two neighbouring faces.
+
+    Paths along edges alone zigzag, and so come out several per cent too long.
+    """
+    points, faces = mesh(hemisphere)
+    a, b, opposite = np.concatenate([np.roll(faces, turn, axis=1) for turn in range(3)]).T
+    lengths = np.linalg.norm(points[a] - points[b], axis=1)
+    if across_faces:
+        # The two faces of an edge list it in opposite directions. Unfold them into a plane.
+        other = sparse.csr_array((opposite + 1, (a, b)))[b, a] - 1
+        axis = (points[b] - points[a]) / lengths[:, None]
+        offsets = points[[opposite, other]] - points[a]
+        along = (offsets * axis).sum(axis=2)
+        heights = np.linalg.norm(offsets - along[..., None] * axis, axis=2)
+        crossing = (along * heights[::-1]).sum(axis=0) / heights.sum(axis=0)
+        stays = (crossing > 0) & (crossing < lengths)
+        straight = np.hypot(along[0] - along[1], heights.sum(axis=0))
+        a, b = np.append(a, opposite[stays]), np.append(b, other[stays])
+        lengths = np.append(lengths, straight[stays])
+    _, first = np.unique(a.astype(np.int64) * N_VERTICES + b, return_index=True)
+    return sparse.csr_array((lengths[first], (a[first], b[first])), (N_VERTICES,) * 2)
+
+
+def patches(sites: xr.DataArray, radius_mm: float = 20, rings: int | None = None) -> sparse.csr_array:
+    """Which sites lie in each site's patch, as a sparse boolean site x site matrix.
+
+    For vertices, the radius runs along the cortex, or is a number of mesh ``rings``. For sensors
+    it is a straight line. Sites without positions, such as regions, each stand alone.
+    """
+    n_sites = sites.sizes["site"]
+    if "x_mm" not in sites.coords:
+        return sparse.eye_array(n_sites, dtype=bool, format="csr")
+    if is_on_cortex(sites):
+        rows, columns = _near_on_cortex(sites, radius_mm, rings)
+    else:
+        tree = KDTree(positions_mm(sites))
+        near = tree.sparse_distance_matrix(tree, radius_mm, output_type="ndarray")
+        rows, columns = near["i"], near["j"]
+    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (n_sites, n_sites))
+
+
+def _near_on_cortex(sites: xr.DataArray, radius_mm: float, rings: int | None) -> np.ndarray:
+    found = []
+    for side in HEMISPHERES:
+        own = np.flatnonzero(sites.hemisphere.values == side)
+        vertices = sites.vertex.values[own]
+        for first in range(0, len(own), 500):
+            distances = csgraph.dijkstra(
+                _path_lengths_mm(side, rings is None),
+                indices=vertices[first : first + 500],
+                unweighted=rings is not None,
+                limit=radius_mm if rings is None else rings,
+            )
+            rows, columns = np.nonzero(np.isfinite(distances[:, vertices]))
+            found.append([own[first + rows], own[columns]])
+    return np.concatenate(found, axis=1)
+
+
+def adjacency(sites: xr.DataArray) -> sparse.csr_array:
+    """Which sites are neighbours in a cluster test: on the mesh, or among the sensors."""
+    if is_on_cortex(sites) or "x_mm" not in sites.coords:
+        near = patches(sites, rings=1)
+    else:
+        places = np.unique(positions_mm(sites).round(), axis=0)
+        spacing_mm = np.median(KDTree(places).query(places, 2)[0][:, 1])
+        near = patches(sites, 1.5 * spacing_mm)
+    return sparse.csr_array(near > sparse.eye_array(near.shape[0], dtype=bool))
+
+
+def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr_array:
+    """One patch that holds a region: a mask as for ``cortex_sites``, or else site names."""
+    names = [region] if isinstance(region, str) else list(region)
+    if is_on_cortex(sites):
+        names = list(cortex_sites(names).values)
+    inside = np.isin(sites.site.values.astype(str), names) | (names == ["all"])
+    if not inside.any():
+        raise ValueError(f"None of the recorded sites lies in the region {region!r}.")
+    return sparse.csr_array(inside[None])
+
+
+def to_stc(values: xr.DataArray) -> mne.SourceEstimate:
+    """A site x latency_ms map as an MNE source estimate on fsaverage, with latency as time."""
+    values = values.sortby(["hemisphere", "vertex"]).transpose("site", "latency_ms")
+    vertices = [values.vertex.values[values.hemisphere.values == side] for side in HEMISPHERES]
+    times_s = values.latency_ms.values / 1000
+    step_s = times_s[1] - times_s[0] if len(times_s) > 1 else 0.01
+    return mne.SourceEstimate(values.values, vertices, times_s[0], step_s, "fsaverage")

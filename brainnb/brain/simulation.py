@@ -1,0 +1,190 @@
+"""A simulated MEG study: planted activity and noise, through a real forward model and back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import mne
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .. import jobs
+from ..results import Cache, write_netcdf
+from .cortex import cortex_sites, patches, positions_mm
+from .responses import write_person
+from .sources import inverse_kernel, make_inverse, template_forward
+
+_SENSOR_NOISE = {"mag": 20e-15, "grad": 5e-13}  # T and T/m
+_BACKGROUND_SHARE = 1.0  # the power of ongoing brain activity, as a multiple of sensor noise
+_NOISE_STEP_MS = 5  # noise has the same bandwidth at every sampling rate
+_PLANTED_RADIUS_MM = 10
+_SIGNAL_TO_NOISE = 3.0  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
+
+
+class Effect(NamedTuple):
+    """The cortex around ``site`` follows ``layer``, ``latency_ms`` after each frame."""
+
+    layer: str
+    site: str
+    latency_ms: float
+
+
+def neuromag_info(sample_rate_hz: float = 200) -> mne.Info:
+    """The 306 sensors of a VectorView system, around a head in the usual place."""
+    canonical = mne.channels.read_meg_canonical_info("neuromag", verbose="error")
+    info = mne.create_info(canonical.ch_names, sample_rate_hz, canonical.get_channel_types())
+    for channel, known in zip(info["chs"], canonical["chs"], strict=True):
+        channel.update(loc=known["loc"], coil_type=known["coil_type"])
+    info["dev_head_t"] = mne.transforms.Transform("meg", "head", mne.transforms.translation(0, 0, 0.04))
+    info["description"] = "simulated"
+    return info
+
+
+def template_head(cache: Cache | None = None) -> xr.Dataset:
+    """``gain`` and ``kernel`` (site x channel) for the whole cortex, and ``noise`` covariance."""
+
+    def build(folder: Path) -> None:
+        info, sites = neuromag_info(), cortex_sites("all")
+        forward = template_forward(info)
+        gain = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")["sol"]["data"]
+        levels = np.array([_SENSOR_NOISE[kind] for kind in info.get_channel_types()])
+        white = gain / levels[:, None]
+        background = white @ white.T * (_BACKGROUND_SHARE * len(white) / np.square(white).sum())
+        noise = (background + np.eye(len(white))) * np.outer(levels, levels)
+        inverse = make_inverse(info, forward, mne.Covariance(noise, info.ch_names, [], [], 10_000))
+        variables = {
+            "kernel": inverse_kernel(info, inverse, sites).astype(np.float32),
+            "gain": (("site", "channel"), gain.T),
+            "noise": (("channel", "other_channel"), noise),
+        }
+        write_netcdf(xr.Dataset(variables), folder / "head.nc")
+
+    cache = cache or Cache()
+    return xr.load_dataset(cache.get("head", _BACKGROUND_SHARE, build) / "head.nc", engine="h5netcdf")
+
+
+def central_site(region: str) -> str:
+    """The vertex nearest to the middle of a region, such as "superiortemporal-lh"."""
+    sites = cortex_sites(region)
+    points_mm = positions_mm(sites)
+    return str(sites.values[np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1).argmin()])
+
+
+def random_effects(layers: Iterable[str], seed: int) -> list[Effect]:
+    """One effect in each auditory cortex, with its layer, site and latency drawn at random."""
+    random, names = np.random.default_rng(seed), list(layers)
+    return [
+        Effect(str(random.choice(names)), str(random.choice(cortex_sites(mask).values)), 10 * int(random.integers(5, 21)))
+        for mask in ("auditory-lh", "auditory-rh")
+    ]
+
+
+def simulate_sensors(
+    head: xr.Dataset,
+    activations: Mapping[str, xr.DataArray],
+    effects: list[Effect],
+    times_ms: np.ndarray,
+    random: np.random.Generator,
+    strength: float = 1,
+    n_repetitions: int = 1,
+) -> xr.DataArray:
+    """One person's sensor data, repetition x stimulus x channel x time_ms.
+
+    Each person mixes a layer's nodes into the vertices near its site in their own random way.
+    ``times_ms`` counts from the sound's onset.
+    """
+    stimuli = next(iter(activations.values())).stimulus.values
+    colour = np.linalg.cholesky(head.noise.values)
+    knots_ms = np.arange(times_ms[0], times_ms[-1] + _NOISE_STEP_MS, _NOISE_STEP_MS)
+    shape = (n_repetitions, len(stimuli), len(colour), len(knots_ms))
+    # The mean of the repetitions is as noisy as a single one would be.
+    noise = (colour * np.sqrt(n_repetitions)).astype(np.float32) @ random.standard_normal(shape, np.float32)
+    sensors = noise @ _interpolation(knots_ms, times_ms)
+    for effect in effects:
+        layer = activations[effect.layer].sel(stimulus=stimuli).transpose("stimulus", "node", "frame_ms")
+        frames = layer.values - layer.values.mean(axis=0)
+        frames /= np.sqrt(np.square(frames).mean(axis=(0, 1))) + 1e-30
+        near = _near(head.site, effect.site)
+        fields = head.gain.values[near].T @ random.standard_normal((len(near), layer.sizes["node"]))
+        fields *= strength * _SIGNAL_TO_NOISE / np.linalg.norm(np.linalg.solve(colour, fields))
+        centres_ms = layer.frame_ms.values + layer.attrs.get("length_ms", 0) / 2 + effect.latency_ms
+        sensors += (fields @ frames).astype(np.float32) @ _interpolation(centres_ms, times_ms)
+    coords = {"stimulus": stimuli, "channel": head.channel.values, "time_ms": times_ms}
+    return xr.DataArray(sensors, coords, ("repetition", *coords), attrs={"simulated": 1})
+
+
+def _near(sites: xr.DataArray, centre: str) -> np.ndarray:
+    points_mm, index = positions_mm(sites), sites.get_index("site").get_loc(centre)
+    close = np.flatnonzero(np.linalg.norm(points_mm - points_mm[index], axis=1) <= _PLANTED_RADIUS_MM)
+    return close[patches(sites[close], _PLANTED_RADIUS_MM)[close == index].indices]
+
+
+def _interpolation(knots_ms: np.ndarray, times_ms: np.ndarray) -> np.ndarray:
+    """Weights, knot x time, that join evenly spaced values with straight lines."""
+    step_ms = knots_ms[1] - knots_ms[0] if len(knots_ms) > 1 else 10
+    return np.maximum(0, 1 - np.abs(knots_ms[:, None] - times_ms) / step_ms).astype(np.float32)
+
+
+def simulated_people(n_people: int, seed: int) -> Iterator[tuple[str, np.random.Generator]]:
+    for number in jobs.progress(range(1, n_people + 1), "Simulating"):
+        yield f"sub-{number:02d}", np.random.default_rng([seed, number])
+
+
+def simulate_study(
+    activations: Mapping[str, xr.DataArray],
+    effects: list[Effect],
+    sites: xr.DataArray,
+    cache: Cache,
+    *,
+    n_people: int = 16,
+    sample_rate_hz: float = 200,
+    strength: float = 1,
+    n_repetitions: int = 1,
+    seed: int = 0,
+) -> Path:
+    """Simulate a study from -150 to 600 ms, and return its folder, for ``open_study``.
+
+    With no effects, it is the unplanted control: the same words, and the same noise.
+    """
+
+    def build(folder: Path) -> None:
+        head = template_head(cache)
+        times_ms = np.arange(-150, 600, 1000 / sample_rate_hz)
+        for name, random in simulated_people(n_people, seed):
+            sensors = simulate_sensors(head, activations, effects, times_ms, random, strength, n_repetitions)
+            sensors = sensors if n_repetitions > 1 else sensors.squeeze("repetition")
+            write_person(folder / f"{name}.nc", sensors, head.kernel.sel(site=sites.values))
+
+    planted = [[effect, activations[effect.layer]] for effect in effects]
+    words = next(iter(activations.values())).stimulus.values
+    return cache.get("simulated", [planted, words, sites.values, n_people, sample_rate_hz, strength, n_repetitions, seed], build)
+
+
+def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:
+    """The planted truth beside the peak of the group's mean fit in that hemisphere.
+
+    ``rho`` is layer x site x latency_ms. If it lacks the planted layer, its best one is used.
+    """
+    cortex, rows = cortex_sites("all"), []
+    for effect in effects:
+        planted = cortex.sel(site=effect.site)
+        own = rho.isel(site=rho.hemisphere.values == planted.hemisphere.item())
+        own = own.sel(layer=[effect.layer]) if effect.layer in own.layer else own
+        if not own.notnull().any():
+            continue
+        peak = own.isel(own.argmax(...))  # type: ignore[arg-type]
+        rows.append(
+            {
+                "planted_layer": effect.layer,
+                "planted_site": effect.site,
+                "planted_ms": effect.latency_ms,
+                "layer": peak.layer.item(),
+                "peak_site": peak.site.item(),
+                "peak_ms": peak.latency_ms.item(),
+                "peak_rho": peak.item(),
+                "error_mm": np.linalg.norm(positions_mm(peak) - positions_mm(planted)),
+                "error_ms": peak.latency_ms.item() - effect.latency_ms,
+            }
+        )
+    return pd.DataFrame(rows)

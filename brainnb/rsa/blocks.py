@@ -1,0 +1,62 @@
+"""Cutting the patches into blocks that fit in memory, each with a short tour through it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+_GROWTH = 32
+
+
+@dataclass(frozen=True)
+class Block:
+    patches: np.ndarray  # rows of the patch matrix, in the order of the tour
+    sites: np.ndarray  # every site that they hold, ascending
+    members: np.ndarray  # patch x site, as 0 and 1
+    restarts: np.ndarray  # whether a patch is summed afresh rather than from the one before
+    changes: np.ndarray  # for each patch in turn, the sites to add and then those to subtract
+    bounds: np.ndarray  # where each of those runs starts in ``changes``
+
+
+def plan_blocks(patches: sparse.csr_array, max_patches: int) -> list[Block]:
+    """Compact groups of at most ``max_patches`` overlapping patches."""
+    weights = sparse.csr_array(patches, dtype=np.float32)
+    by_site = weights.T.tocsr()
+    sizes = np.maximum(weights.sum(axis=1), 1)
+    is_free = np.ones(len(sizes), bool)
+    blocks = []
+    while is_free.any():
+        chosen: list[int] = []
+        is_covered, overlaps = np.zeros(weights.shape[1], bool), np.zeros(len(sizes))
+        while len(chosen) < max_patches and is_free.any():
+            near = np.flatnonzero(is_free & (overlaps > 0))
+            if not len(near) and 4 * len(chosen) > max_patches:
+                break  # the other hemisphere is better off in a block of its own
+            best = near[np.argsort(-overlaps[near] / sizes[near], kind="stable")]
+            picks = best if len(near) else np.flatnonzero(is_free)[:1]
+            picks = picks[: min(_GROWTH, max_patches - len(chosen))]
+            chosen += picks.tolist()
+            is_free[picks] = False
+            new = np.unique(weights[picks].indices)
+            overlaps += by_site[new[~is_covered[new]]].sum(axis=0)
+            is_covered[new] = True
+        sites = np.flatnonzero(is_covered)
+        blocks.append(_tour(np.array(chosen), sites, weights[chosen][:, sites].toarray()))
+    return blocks
+
+
+def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
+    """Visit the patches so that each differs from the one before by few sites."""
+    sizes = members.sum(axis=1)
+    differences = sizes[:, None] + sizes - 2 * members @ members.T
+    order = [0]
+    for _ in range(len(patches) - 1):
+        differences[:, order[-1]] = np.inf
+        order.append(int(differences[order[-1]].argmin()))
+    members = members[order].astype(float)
+    steps = np.diff(members, axis=0, prepend=0)
+    restarts = np.abs(steps).sum(axis=1) >= members.sum(axis=1)
+    steps[restarts] = members[restarts]
+    runs, changes = np.nonzero(np.stack([steps > 0, steps < 0], axis=1).reshape(2 * len(order), len(sites)))
+    bounds = np.searchsorted(runs, np.arange(2 * len(order) + 1))
+    return Block(patches[order], sites, members, restarts, changes.astype(np.uint32), bounds)

@@ -1,0 +1,135 @@
+"""Fits and noise ceilings from brain RDMs that exist already."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from .ranking import unit_ranks
+from .rdms import find_pairs, pair_places, pair_table, require_axes, with_model_axes
+from .schedule import Schedule, coords_along, person_models, report_undefined
+
+
+def compare(
+    brain_rdms: xr.DataArray,
+    models: xr.DataArray,
+    *,
+    latencies_ms: Iterable[float],
+    controls: Sequence[str] = (),
+) -> xr.DataArray:
+    """The searchlight's fit, from RDMs with the axes [subject] x [site] x time_ms x pair.
+
+    Frame f at latency k meets the brain RDM nearest to f + k. ``models`` may have a ``subject``
+    axis, and needs no ``layer`` or ``frame_ms``. Pairs that are NaN throughout for a person are
+    left out. ``controls`` names layers to partial out; such fits describe, and test nothing.
+    """
+    require_axes(brain_rdms, ["time_ms"], "brain_rdms")
+    latencies_ms = list(latencies_ms)
+    if "subject" not in brain_rdms.dims:
+        return report_undefined(_compare_one(brain_rdms, models, latencies_ms, controls))
+    people = brain_rdms.transpose("subject", ...)
+    fits = xr.concat([_compare_one(one, models, latencies_ms, controls) for one in people], "subject")
+    return report_undefined(fits.assign_coords(coords_along(people, "subject")))
+
+
+def model_places(brain_rdms: xr.DataArray, models: xr.DataArray) -> np.ndarray:
+    """For each of the brain's pairs, its place on the models' pair axis (-1 if absent)."""
+    find_pairs(models, pair_table(brain_rdms)[0])  # refuses stimuli that the models lack
+    return pair_places(models, brain_rdms)
+
+
+def nearest_times(times_ms: np.ndarray, schedule: Schedule) -> np.ndarray:
+    """The index of the brain RDM for each of a schedule's times."""
+    half_step_ms = np.diff(np.sort(times_ms)).min() / 2 if len(times_ms) > 1 else 0
+    schedule.check_fits(times_ms.min() - half_step_ms, times_ms.max() + half_step_ms)
+    return np.abs(schedule.times_ms[:, None] - times_ms).argmin(axis=1)
+
+
+def _compare_one(
+    brain: xr.DataArray, models: xr.DataArray, latencies_ms: list[float], controls: Sequence[str]
+) -> xr.DataArray:
+    models = with_model_axes(person_models(models, brain))
+    if unknown := sorted(set(controls) - set(models.layer.values)):
+        raise ValueError(f"controls names {unknown}, which are not layers of the models.")
+    has_sites = "site" in brain.dims
+    values = (brain if has_sites else brain.expand_dims("site")).transpose("site", "time_ms", "pair").values
+    places = model_places(brain, models)
+    kept = np.flatnonzero(np.isfinite(values).any(axis=(0, 1)) & (places >= 0))
+    kept = kept if len(kept) else np.flatnonzero(places >= 0)
+    schedule = Schedule(models, places[kept], latencies_ms)
+    is_control = np.isin(models.layer.values, controls)[schedule.layers]
+    between = (schedule.ranks @ schedule.ranks.T).astype(float) if controls else np.empty(0)
+    fit = schedule.new_fit(len(values))
+    for time, nearest in enumerate(nearest_times(brain.time_ms.values.astype(float), schedule)):
+        rows = schedule.rows(time)
+        rho = unit_ranks(values[:, nearest].take(kept, axis=1)) @ schedule.ranks[rows].T
+        if controls:
+            rho = _partial(rho, between[rows, rows], schedule.frames_ms[rows], is_control[rows])
+        schedule.add(fit, time, rho)
+    labelled = schedule.label(fit, coords_along(brain, "site")).drop_sel(layer=list(controls))
+    return labelled if has_sites else labelled.squeeze("site")
+
+
+def _partial(
+    rho: np.ndarray, between: np.ndarray, frames_ms: np.ndarray, is_control: np.ndarray
+) -> np.ndarray:
+    """Partial correlations, given the correlations among the model rows of each frame."""
+    partial = np.empty(rho.shape)
+    for frame_ms in np.unique(frames_ms):
+        rows = np.flatnonzero(frames_ms == frame_ms)
+        held = rows[is_control[rows]]
+        inverse = np.linalg.pinv(between[np.ix_(held, held)], rcond=1e-6)
+        brain, model = rho[:, held], between[np.ix_(rows, held)]
+        left = np.outer(*(1 - (part @ inverse * part).sum(axis=1) for part in (brain, model)))
+        partial[:, rows] = (rho[:, rows] - brain @ inverse @ model.T) / np.sqrt(np.where(left > 1e-5, left, np.nan))
+    return partial
+
+
+def window_ceilings(brain_rdms: xr.DataArray) -> xr.DataArray:
+    """The lower and upper noise ceiling of each RDM, as bound x site x time_ms.
+
+    Each person is correlated with the mean ranks of the others (lower) or of everyone (upper),
+    over the pairs that everyone has.
+    """
+    values = brain_rdms.transpose("site", "time_ms", "subject", "pair").values
+    shared = np.flatnonzero(np.isfinite(values).any(axis=(0, 1)).all(axis=0))
+    bounds = np.full((2, *values.shape[:2]), np.nan)
+    n = len(shared)
+    for cell in np.ndindex(values.shape[:2]) if n > 2 else ():
+        ranks = unit_ranks(values[cell].take(shared, axis=1)).astype(float)
+        # Back to whole numbers, so that tied sums of ranks stay tied.
+        whole = np.rint(ranks * _whole_scale(ranks)[:, None])
+        pooled = whole.sum(axis=0)
+        bounds[(0, *cell)] = (ranks * unit_ranks(pooled - whole)).sum(axis=1).mean()
+        bounds[(1, *cell)] = (ranks @ unit_ranks(pooled)).mean()
+    coords = {"bound": ["lower", "upper"], "time_ms": brain_rdms.time_ms.values}
+    return xr.DataArray(bounds, coords | coords_along(brain_rdms, "site"), ("bound", "site", "time_ms"))
+
+
+def _whole_scale(ranks: np.ndarray) -> np.ndarray:
+    """What turns unit ranks into doubled centred ranks: the lowest of those is its count - n."""
+    lowest = ranks.min(axis=1)
+    return ((ranks == lowest[:, None]).sum(axis=1) - ranks.shape[1]) / lowest
+
+
+def average_over_frames(
+    by_time: xr.DataArray, frames_ms: np.ndarray, latencies_ms: Iterable[float]
+) -> xr.DataArray:
+    """Replace ``time_ms`` with ``latency_ms``, averaging over the same windows as a fit."""
+    latencies = list(latencies_ms)
+    times = xr.DataArray(np.add.outer(latencies, frames_ms), {"latency_ms": latencies}, ("latency_ms", "frame"))
+    return by_time.sel(time_ms=times, method="nearest").mean("frame", skipna=False)
+
+
+def noise_ceiling(
+    brain_rdms: xr.DataArray, models: xr.DataArray, *, latencies_ms: Iterable[float]
+) -> xr.DataArray:
+    """Bounds on the fit that any model could reach, as bound x [site] x latency_ms.
+
+    ``brain_rdms`` is subject x [site] x time_ms x pair; ``models`` gives only the frames. Even in
+    pure noise the upper bound is near 1 / sqrt(people).
+    """
+    has_sites = "site" in brain_rdms.dims
+    ceilings = window_ceilings(brain_rdms if has_sites else brain_rdms.expand_dims("site"))
+    averaged = average_over_frames(ceilings, with_model_axes(models).frame_ms.values, latencies_ms)
+    return averaged if has_sites else averaged.squeeze("site")

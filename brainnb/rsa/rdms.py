@@ -1,0 +1,167 @@
+"""Model RDMs, and matching the pairs of two RDMs by their labels."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.spatial.distance import pdist
+
+from .. import jobs
+from ..text import name_some
+from .distances import correlation_distances
+
+PAIR_LABELS = ("stimulus_a", "stimulus_b")
+
+
+def unique_labels(labels: Iterable, where: str) -> list[str]:
+    names = [str(label) for label in labels]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"These stimuli occur more than once in {where}: {name_some(twice)}.")
+    return names
+
+
+def require_axes(array: xr.DataArray, labelled: Iterable[str], what: str) -> None:
+    if not isinstance(array, xr.DataArray):
+        raise TypeError(f"{what} must be an xarray.DataArray, not {type(array).__name__}.")
+    if missing := [axis for axis in labelled if axis not in array.dims or axis not in array.coords]:
+        raise ValueError(f"{what} must have labelled axes {', '.join(missing)}; found {array.dims}.")
+
+
+def pair_coords(stimuli: Iterable) -> dict[str, tuple]:
+    """Coordinates for a ``pair`` axis in the order of SciPy's ``pdist``."""
+    labels = np.array(unique_labels(stimuli, "the list"))
+    ends = np.triu_indices(len(labels), 1)
+    return {name: ("pair", labels[end]) for name, end in zip(PAIR_LABELS, ends, strict=True)}
+
+
+def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") -> xr.DataArray:
+    """The distance between every two words, as layer x frame_ms x pair.
+
+    Each layer is stimulus x frame_ms x node. ``metric`` is "correlation" or "euclidean". Frames
+    that a word lacks (NaN) or that a layer does not have are NaN, and fits leave them out.
+    """
+    if metric not in ("correlation", "euclidean"):
+        raise ValueError(f"metric is {metric!r}; it must be 'correlation' or 'euclidean'.")
+    stimuli: list[str] = []
+    ordered = {}
+    for name, layer in layers.items():
+        require_axes(layer, ["stimulus", "frame_ms"], f"Layer {name}")
+        labels = unique_labels(layer.stimulus.values, f"layer {name}")
+        stimuli = stimuli or labels
+        if odd := sorted(set(stimuli) ^ set(labels)):
+            raise ValueError(f"Layer {name} differs from the first in its stimuli: {name_some(odd)}.")
+        layer = layer.assign_coords(stimulus=labels).sel(stimulus=stimuli)
+        layer = layer.transpose("frame_ms", "stimulus", ...)
+        is_covered = ~np.isnan(layer.values).reshape(*layer.shape[:2], -1).all(axis=2).any(axis=1)
+        ordered[name] = layer[is_covered]
+    frames_ms = np.unique(np.concatenate([layer.frame_ms.values for layer in ordered.values()]))
+    pairs = np.triu_indices(len(stimuli), 1)
+    shape = (len(ordered), len(frames_ms), len(pairs[0]))
+    jobs.require_memory(8 * np.prod(shape, dtype=float), "The model RDMs", "Use fewer words or frames.")
+    rdms = np.full(shape, np.nan)
+    for rows, (name, layer) in zip(rdms, ordered.items(), strict=True):
+        own = np.searchsorted(frames_ms, layer.frame_ms.values)
+        for frame, values in zip(own, layer.values, strict=True):
+            patterns = values.reshape(len(stimuli), -1).astype(float)
+            if metric == "correlation":
+                rows[frame] = correlation_distances(patterns)[pairs].round(12)
+            else:
+                rows[frame] = pdist(patterns)
+        if n_undefined := np.isnan(rows[own]).any(axis=1).sum():
+            warnings.warn(
+                f"In {n_undefined} of {len(own)} frames of {name}, a word's pattern is constant or "
+                "holds NaN. Fits leave those frames out.",
+                stacklevel=2,
+            )
+    lookaheads_ms = [float(layer.attrs.get("lookahead_ms", np.nan)) for layer in layers.values()]
+    coords = {"layer": list(layers), "lookahead_ms": ("layer", lookaheads_ms), "frame_ms": frames_ms}
+    return xr.DataArray(rdms, coords | pair_coords(stimuli), ("layer", "frame_ms", "pair"), "distance")
+
+
+def pair_table(rdms: xr.DataArray) -> tuple[pd.Index, np.ndarray]:
+    """The stimuli, and a stimulus x stimulus table of places on the pair axis (-1 if absent)."""
+    if not set(PAIR_LABELS) <= set(rdms.coords):
+        raise ValueError(
+            "An RDM's pairs need the coordinates stimulus_a and stimulus_b. For pdist's order, use "
+            "rdms.assign_coords(rsa.pair_coords(labels))."
+        )
+    ends, stimuli = pd.factorize(np.concatenate([rdms[name].values for name in PAIR_LABELS]))
+    first, second = ends.reshape(2, -1)
+    table = np.full((len(stimuli),) * 2, -1)
+    table[first, second] = table[second, first] = np.arange(len(first))
+    if (table >= 0).sum() != 2 * len(first):
+        raise ValueError("An RDM lists a pair of stimuli twice, or pairs a stimulus with itself.")
+    return pd.Index([str(label) for label in stimuli]), table
+
+
+def find_pairs(rdms: xr.DataArray, stimuli: Iterable[str]) -> np.ndarray:
+    """The part of ``pair_table`` for these stimuli, all of which the RDMs must have."""
+    known, table = pair_table(rdms)
+    wanted = pd.Index(stimuli)
+    if len(strangers := wanted.difference(known)):
+        raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
+    return table[np.ix_(*[known.get_indexer(wanted)] * 2)]
+
+
+def pair_places(rdms: xr.DataArray, like: xr.DataArray) -> np.ndarray:
+    """For each pair of ``like``, its place on the pair axis of ``rdms`` (-1 if absent)."""
+    known, table = pair_table(rdms)
+    stimuli, own = pair_table(like)
+    words = known.get_indexer(stimuli)
+    places = np.empty(like.sizes["pair"], int)
+    places[own[own >= 0]] = np.pad(table, (0, 1), constant_values=-1)[np.ix_(words, words)][own >= 0]
+    return places
+
+
+def align_pairs(rdms: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
+    """``rdms`` with the pairs of ``like``, in its order; NaN for those that it lacks."""
+    places = pair_places(rdms, like)
+    aligned = rdms.isel(pair=places).assign_coords({name: like[name].variable for name in PAIR_LABELS})
+    return aligned.where(xr.Variable("pair", places >= 0)) if (places < 0).any() else aligned
+
+
+def square(rdm: xr.DataArray) -> xr.DataArray:
+    """One RDM as a stimulus x stimulus matrix, to look at."""
+    stimuli, table = pair_table(rdm)
+    matrix = np.where(table >= 0, rdm.values[table], np.nan)
+    return xr.DataArray(matrix, dict.fromkeys(PAIR_LABELS, stimuli.to_numpy()), PAIR_LABELS)
+
+
+def with_model_axes(models: xr.DataArray) -> xr.DataArray:
+    """Give a single or a static RDM the axes ``layer`` and ``frame_ms``."""
+    for axis, label in (("frame_ms", 0.0), ("layer", "model")):
+        if axis not in models.dims:
+            models = models.expand_dims(axis if axis in models.coords else {axis: [label]})
+    return models.transpose(..., "layer", "frame_ms", "pair")
+
+
+def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
+    """Put more models beside the first. A static one is repeated in each of its frames."""
+    parts = [models]
+    for other in others:
+        if "frame_ms" not in other.dims:
+            other = other.expand_dims(frame_ms=models.frame_ms.values)
+        if lacking := sorted(set(pair_table(models)[0]) - set(pair_table(other)[0])):
+            raise ValueError(f"A control model lacks these stimuli: {name_some(lacking)}.")
+        other = align_pairs(with_model_axes(other), models)
+        if "lookahead_ms" not in other.coords:
+            other = other.assign_coords(lookahead_ms=("layer", [np.nan] * other.sizes["layer"]))
+        parts.append(other)
+    joined = xr.concat(parts, "layer", join="outer", coords="minimal", compat="override")
+    if not joined.get_index("layer").is_unique:
+        raise ValueError(f"Two models have the same name among: {name_some(joined.layer.values, 40)}.")
+    return joined
+
+
+def read_rdms(path: str | Path) -> xr.DataArray:
+    """Read RDMs from a NetCDF file that holds one array with a labelled ``pair`` axis."""
+    try:
+        rdms = xr.load_dataarray(path, engine="h5netcdf")
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or is not a NetCDF-4 file of one array.") from error
+    pair_table(rdms)
+    return rdms

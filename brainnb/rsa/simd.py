@@ -1,0 +1,98 @@
+"""A vector of 16 doubles for numba kernels.
+
+numba's own vectoriser does not keep a block of sums in registers. LLVM splits this type into
+whatever the processor has: AVX-512, AVX2 or NEON.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
+
+
+class _Vector(types.Type):
+    pass
+
+
+_VECTOR = _Vector("brainnb_vector")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _DOUBLES)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), kind.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, offset: Any) -> tuple:
+    """Sixteen values from a contiguous float64 array, at a flat offset."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments, _DOUBLES), align=8)
+
+    return _VECTOR(array, types.intp), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
+    """Write sixteen values. An int64 array gets them rounded down to zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        value = arguments[2] if array.dtype == types.float64 else builder.fptosi(arguments[2], _INTEGERS)
+        builder.store(value, _pointer(context, builder, signature, arguments, value.type), align=8)
+
+    return types.void(array, types.intp, _VECTOR), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> tuple:
+    """Ask for the cache line at a flat offset, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _pointer(context, builder, signature, arguments, ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def spread(typing: Any, value: Any) -> tuple:
+    """One value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_DOUBLES(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _VECTOR(types.float64), emit
+
+
+def _define(operation: Callable, instruction: str) -> None:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> tuple:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+        return _VECTOR(_VECTOR, _VECTOR), emit
+
+    @overload(operation)
+    def _(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return (lambda left, right: apply(left, right)) if left == right == _VECTOR else None  # type: ignore[call-arg]
+
+
+for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    _define(_operation, _instruction)

@@ -1,0 +1,143 @@
+"""The same analyses for every person of a study: resumable, and on a cluster if there is one."""
+
+import functools
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from .. import jobs
+from ..results import Cache, fingerprint
+from .blocks import plan_blocks
+from .comparison import average_over_frames, compare, window_ceilings
+from .rdms import align_pairs, model_rdms, pair_table, with_model_axes
+from .schedule import coords_along
+from .search import memory_needed, searchlight
+from .windows import BLOCK_BYTES, brain_rdms
+
+People = Mapping[str, xr.DataArray]  # responses, or RDMs with a ``pair`` axis, by subject
+
+
+def fit_study(
+    people: People,
+    models: xr.DataArray,
+    patches: sparse.sparray,
+    *,
+    latencies_ms: Iterable[float],
+    cache: Cache | None = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
+    **options: Any,
+) -> xr.DataArray:
+    """``searchlight`` for each person, as subject x layer x site x latency_ms.
+
+    A person's fit is kept in the cache, so a killed run resumes and a job array can share it.
+    """
+    options["latencies_ms"] = list(latencies_ms)
+    key = fingerprint(models, patches, options)
+    fit = functools.partial(_fit_person, models, patches, options, device, cache or Cache(), key)
+    labelled = [person.assign_coords(subject=name) for name, person in people.items()]
+    fits = jobs.on_cluster(fit, labelled, "People", scheduler)
+    stacked = xr.concat(fits, xr.Variable("subject", list(people)), coords="minimal", compat="override")
+    return stacked.assign_attrs(n_undefined=int(stacked.isnull().sum()))
+
+
+def _fit_person(
+    models: xr.DataArray,
+    patches: sparse.sparray,
+    options: dict[str, Any],
+    device: str,
+    cache: Cache,
+    key: str,
+    person: xr.DataArray,
+) -> xr.DataArray:
+    def compute() -> xr.DataArray:
+        if "pair" in person.dims:
+            return compare(person, models, latencies_ms=options["latencies_ms"])
+        return searchlight(person, models, patches, device=device, **options)
+
+    # Arithmetic clears an array's source, and selection shows in its coordinates.
+    source = person.encoding.get("source")
+    identity = [Path(source), {name: axis.values for name, axis in person.coords.items()}] if source else person
+    return cache.array("fit", [key, identity], compute)
+
+
+def window_starts_ms(models: xr.DataArray, latencies_ms: Iterable[float]) -> np.ndarray:
+    frames_ms = with_model_axes(models).frame_ms.values
+    return np.unique(np.add.outer(frames_ms, list(latencies_ms)).round(6))
+
+
+def study_rdms(
+    people: People, patches: sparse.csr_array, times_ms: np.ndarray, models: xr.DataArray, **options: Any
+) -> xr.DataArray:
+    """Everyone's RDMs for a few patches, as subject x site x time_ms x pair, with the models' pairs.
+
+    RDMs that a person already has are averaged over each patch's sites.
+    """
+    stimuli = list(pair_table(models)[0])
+    shape = (len(people), patches.shape[0], len(times_ms), len(stimuli) * (len(stimuli) - 1) // 2)
+    jobs.require_memory(12 * np.prod(shape, dtype=float), "Everyone's RDMs", "Use fewer latencies.")
+    values = np.empty(shape)
+    for own, person in zip(values, jobs.progress(people.values(), "RDMs" if len(people) > 1 else None), strict=True):
+        if "pair" in person.dims:
+            near = person.sel(time_ms=times_ms, method="nearest")
+            means = [near.isel(site=row.nonzero()[-1]).mean("site") for row in patches]
+            rdms = xr.concat(means, "site").transpose("site", "time_ms", "pair")
+        else:
+            rdms = brain_rdms(person, patches, times_ms, stimuli=stimuli, **options)
+        own[:] = align_pairs(rdms, models).values
+    coords = {"subject": list(people), "time_ms": times_ms} | coords_along(models, "pair")
+    return xr.DataArray(values, coords, ("subject", "site", "time_ms", "pair"), "distance")
+
+
+def searchlight_ceiling(
+    people: People,
+    models: xr.DataArray,
+    patches: sparse.csr_array,
+    *,
+    latencies_ms: Iterable[float],
+    **options: Any,
+) -> xr.DataArray:
+    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in small blocks."""
+    latencies_ms = list(latencies_ms)
+    times_ms = window_starts_ms(models, latencies_ms)
+    n_rdms = max(1, int(BLOCK_BYTES // (8 * len(people) * models.sizes["pair"])))
+    n_times = min(len(times_ms), max(1, n_rdms // 32))
+    bounds = np.empty((2, patches.shape[0], len(times_ms)))
+    for block in jobs.progress(plan_blocks(patches, max(1, n_rdms // n_times)), "Noise ceiling"):
+        for first in range(0, len(times_ms), n_times):
+            times = slice(first, first + n_times)
+            rdms = study_rdms(people, patches[block.patches], times_ms[times], models, **options)
+            bounds[:, block.patches, times] = window_ceilings(rdms).values
+    coords = {"bound": ["lower", "upper"], "time_ms": times_ms}
+    if patches.shape[0] == patches.shape[1]:
+        coords |= coords_along(next(iter(people.values())), "site")
+    by_time = xr.DataArray(bounds, coords, ("bound", "site", "time_ms"), "ceiling")
+    return average_over_frames(by_time, with_model_axes(models).frame_ms.values, latencies_ms)
+
+
+def estimate_cost(
+    people: People, patches: sparse.csr_array, n_layers: int = 8, n_frames: int = 27, n_latencies: int = 36
+) -> dict[str, float]:
+    """Roughly the minutes and gigabytes that a study's searchlight needs, from a short trial."""
+    person = next(iter(people.values()))
+    if "pair" in person.dims:
+        return {"minutes": 0.0, "gigabytes": round(person.nbytes / 1e9, 1)}
+    n_words, step_ms = person.sizes["stimulus"], float(np.diff(person.time_ms)[0])
+    noise = np.random.default_rng(0).standard_normal((n_layers * n_frames // 2, n_words, 1, 8))
+    coords = {"stimulus": person.stimulus.values, "frame_ms": [0.0]}
+    models = model_rdms({str(n): xr.DataArray(x, coords, ("stimulus", "frame_ms", "node")) for n, x in enumerate(noise)})
+    some = patches[plan_blocks(patches, 600)[0].patches]
+    seconds = []
+    for n_windows in (1, 1, 1 + 4 * jobs.n_cores()):  # the first compiles; the second is the overhead
+        started = time.perf_counter()
+        searchlight(person, models, some, latencies_ms=float(person.time_ms[0]) + step_ms * np.arange(n_windows))
+        seconds.append(time.perf_counter() - started)
+    per_window = max(seconds[2] - seconds[1], seconds[2] / 10) / (n_windows - 1) * patches.shape[0] / some.shape[0]
+    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies) * min(jobs.n_cores(), 8)
+    minutes = len(people) * (seconds[1] + per_window * (n_frames + n_latencies - 1)) / 60
+    return {"minutes": round(minutes, 1), "gigabytes": round(1 + n_bytes / 1e9, 1)}
