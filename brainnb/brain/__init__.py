@@ -1,7 +1,11 @@
 """The cortex and its patches, recordings, source estimation and simulation."""
 
-from .cortex import adjacency, cortex_sites, is_on_cortex, patches, region_patch, to_stc
-from .responses import is_simulated, open_study, recorded_stimuli, study_sites
+from .cortex import adjacency, cortex_sites, is_on_cortex, patches, region_patch, to_stc, usual_region, write_maps
+from .examples import write_example_study
+from .matching import read_mapping
+from .preparation import Settings, check_table, evoked_strength, prepare_person
+from .readers import find_people, read_trials
+from .responses import export_study, is_simulated, open_study, recorded_stimuli, study_sites
 from .simulation import (
     Effect,
     central_site,
@@ -9,5 +13,6 @@ from .simulation import (
     recovery,
     simulate_study,
     template_head,
+    usual_effects,
 )
 from .sources import estimate_sources, make_inverse

@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -179,6 +180,20 @@ def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr
     if not inside.any():
         raise ValueError(f"None of the recorded sites lies in the region {region!r}.")
     return sparse.csr_array(inside[None])
+
+
+def usual_region(sites: xr.DataArray) -> list[str]:
+    """The left auditory cortex where it was recorded, and otherwise every site."""
+    return ["auditory-lh" if np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any() else "all"]
+
+
+def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
+    """Each layer's mean rho, t and corrected p as ``.stc`` files, for MNE's viewers."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, layer in enumerate(test.layer.values, start=1):
+        stem = "simulated_" * simulated + f"{number}_" + re.sub(r"\W", "-", str(layer))
+        for name in ("rho", "t", "p_corrected"):
+            to_stc(test[name].sel(layer=layer)).save(folder / f"{stem}_{name}", overwrite=True, verbose="error")
 
 
 def to_stc(values: xr.DataArray) -> mne.SourceEstimate:

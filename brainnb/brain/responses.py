@@ -5,6 +5,7 @@ x pair), or ``sensors`` with the ``kernel`` (site x channel) that turns them int
 """
 
 import re
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -120,3 +121,10 @@ def recorded_stimuli(people: dict[str, xr.DataArray]) -> list[str]:
 
 def is_simulated(people: dict[str, xr.DataArray]) -> bool:
     return any(person.attrs.get("simulated") for person in people.values())
+
+
+def export_study(folder: Path, target: Path) -> None:
+    """Copy a simulated study to a new folder. Its files say nothing of what was planted."""
+    if target.exists():
+        raise ValueError(f"{target} exists already. Choose a new folder to export to.")
+    shutil.copytree(folder, target / "responses")

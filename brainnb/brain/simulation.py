@@ -19,7 +19,7 @@ _SENSOR_NOISE = {"mag": 20e-15, "grad": 5e-13}  # T and T/m
 _BACKGROUND_SHARE = 1.0  # the power of ongoing brain activity, as a multiple of sensor noise
 _NOISE_STEP_MS = 5  # noise has the same bandwidth at every sampling rate
 _PLANTED_RADIUS_MM = 10
-_SIGNAL_TO_NOISE = 3.0  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
+_SIGNAL_TO_NOISE = 1.0  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
 
 
 class Effect(NamedTuple):
@@ -46,7 +46,7 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
 
     def build(folder: Path) -> None:
         info, sites = neuromag_info(), cortex_sites("all")
-        forward = template_forward(info)
+        forward = template_forward(info, cache)
         gain = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")["sol"]["data"]
         levels = np.array([_SENSOR_NOISE[kind] for kind in info.get_channel_types()])
         white = gain / levels[:, None]
@@ -69,6 +69,11 @@ def central_site(region: str) -> str:
     sites = cortex_sites(region)
     points_mm = positions_mm(sites)
     return str(sites.values[np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1).argmin()])
+
+
+def usual_effects(early: str = "L3", late: str = "L7") -> list[Effect]:
+    """An early layer in the left Heschl's gyrus, and a late one in the right superior temporal."""
+    return [Effect(early, central_site("transversetemporal-lh"), 80), Effect(late, central_site("superiortemporal-rh"), 170)]
 
 
 def random_effects(layers: Iterable[str], seed: int) -> list[Effect]:
@@ -158,7 +163,7 @@ def simulate_study(
 
     planted = [[effect, activations[effect.layer]] for effect in effects]
     words = next(iter(activations.values())).stimulus.values
-    return cache.get("simulated", [planted, words, sites.values, n_people, sample_rate_hz, strength, n_repetitions, seed], build)
+    return cache.get("simulated", [planted, words, sites.values, n_people, float(sample_rate_hz), float(strength), n_repetitions, seed], build)
 
 
 def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:

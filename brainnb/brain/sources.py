@@ -1,16 +1,26 @@
 """Source estimation by the paper's settings, as a kernel from sensors to fsaverage5."""
 
+import contextlib
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import mne
 import numpy as np
 import xarray as xr
 
+from ..results import Cache
 from .cortex import HEMISPHERES, N_VERTICES, mesh
 
 BASELINE_S = 0.1
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """MNE's running commentary would bury a notebook's own output."""
+    with mne.use_log_level("error"):
+        yield
 
 
 def write_template(subjects_dir: Path, subject: str = "fsaverage") -> None:
@@ -26,7 +36,7 @@ def write_template(subjects_dir: Path, subject: str = "fsaverage") -> None:
     mne.write_surface(skull / "inner_skull.surf", inner["rr"] * 1000, inner["tris"])
 
 
-@mne.use_log_level("error")
+@quietly()
 def anatomical_forward(
     info: mne.Info, trans: str | Path, subject: str, subjects_dir: Path, spacing: str = "oct6", ico: int = 4
 ) -> mne.Forward:
@@ -37,25 +47,33 @@ def anatomical_forward(
     return mne.make_forward_solution(info, trans, sources, mne.make_bem_solution(shells))
 
 
-def template_forward(info: mne.Info) -> mne.Forward:
+def template_forward(info: mne.Info, cache: Cache | None = None) -> mne.Forward:
     """A forward model on the template head, for MEG."""
     if "eeg" in info:
         raise ValueError(
             "The template head has no skull or scalp, so it cannot model EEG. Set channels to "
             "'meg', set space to 'sensor', or put each person's -fwd.fif beside their epochs."
         )
-    with tempfile.TemporaryDirectory() as folder:
-        write_template(Path(folder))
-        return anatomical_forward(info, "fsaverage", "fsaverage", Path(folder), "all", 3)
+
+    def build(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as subjects_dir:
+            write_template(Path(subjects_dir))
+            forward = anatomical_forward(info, "fsaverage", "fsaverage", Path(subjects_dir), "all", 3)
+        forward.save(folder / "template-fwd.fif", overwrite=True, verbose="error")
+
+    # FIF files keep positions as float32.
+    sensors = [(c["ch_name"], int(c["coil_type"]), c["loc"].astype(np.float32)) for c in info["chs"]]
+    key, cache = [sensors, info["dev_head_t"]["trans"].astype(np.float32)], cache or Cache()
+    return mne.read_forward_solution(cache.get("forward", key, build) / "template-fwd.fif", verbose="error")
 
 
-@mne.use_log_level("error")
+@quietly()
 def with_average_reference(data: mne.BaseEpochs | mne.Evoked) -> mne.BaseEpochs | mne.Evoked:
     """Add the average EEG reference that source estimation needs, as a projection."""
     return data.set_eeg_reference(projection=True) if "eeg" in data else data
 
 
-@mne.use_log_level("error")
+@quietly()
 def baseline_covariance(epochs: mne.BaseEpochs, onset_s: float = 0) -> mne.Covariance:
     """The noise in the 100 ms before the sound."""
     if epochs.tmin > onset_s - BASELINE_S / 2:
@@ -63,14 +81,14 @@ def baseline_covariance(epochs: mne.BaseEpochs, onset_s: float = 0) -> mne.Covar
     return mne.compute_covariance(epochs, tmin=max(epochs.tmin, onset_s - BASELINE_S), tmax=onset_s)
 
 
-@mne.use_log_level("error")
+@quietly()
 def make_inverse(info: mne.Info, forward: mne.Forward, noise: mne.Covariance) -> mne.minimum_norm.InverseOperator:
     """Minimum norm without depth weighting, at the rank that the noise really has."""
     rank = mne.compute_rank(noise, info=info, tol=1e-6, tol_kind="relative")
     return mne.minimum_norm.make_inverse_operator(info, forward, noise, depth=None, rank=rank)
 
 
-@mne.use_log_level("error")
+@quietly()
 def estimate_sources(
     evoked: mne.Evoked, inverse: mne.minimum_norm.InverseOperator, method: str = "MNE", lambda2: float = 1
 ) -> mne.SourceEstimate:
@@ -80,7 +98,7 @@ def estimate_sources(
     return mne.minimum_norm.apply_inverse(evoked, inverse, lambda2, method, pick_ori=normal)
 
 
-@mne.use_log_level("error")
+@quietly()
 def inverse_kernel(
     info: mne.Info,
     inverse: mne.minimum_norm.InverseOperator,
@@ -99,7 +117,7 @@ def inverse_kernel(
     return xr.DataArray(estimate.data[rows][:, used], coords, ("site", "channel"))
 
 
-@mne.use_log_level("error")
+@quietly()
 def to_fsaverage5(estimate: mne.SourceEstimate, subjects_dir: Path | None) -> mne.SourceEstimate:
     """Morph an estimate, without writing anything into ``subjects_dir``."""
     subject, everywhere = estimate.subject or "fsaverage", [np.arange(N_VERTICES)] * 2

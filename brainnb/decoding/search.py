@@ -1,6 +1,7 @@
 """Beam search through a graph, and tuning its two weights."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ import kaldifst
 import numpy as np
 import pandas as pd
 
+from ..hmm import Tying, lexicon
 from ..results import Cache
-from .graph import Graph
-from .scoring import word_error_rate, word_errors
+from ..speech import Utterance
+from .graph import Graph, word_graph
+from .scoring import isolated_word_errors, word_error_rate, word_errors
 
 Words = tuple[str, ...]
 _LANGUAGE_WEIGHTS = (3, 4, 5, 6.5, 8, 10, 12.5, 16, 20)
@@ -30,8 +33,8 @@ def decode(
     scores: Iterable[np.ndarray],
     weights: Weights | None = None,
     *,
-    beam: float = 14,
-    max_active: int = 5000,
+    beam: float = 12,
+    max_active: int = 3000,
     cache: Cache | None = None,
 ) -> list[Words]:
     """The best words for each utterance's scores (frame x output, from equation 1).
@@ -59,6 +62,19 @@ def decode(
     ]
 
 
+def recognise_words(
+    stimuli: list[Utterance], scores: Iterable[np.ndarray], tying: Tying, cache: Cache | None = None
+) -> pd.DataFrame:
+    """The errors when each stimulus must be one of the stimuli. Only dictionary words count."""
+    is_word = [len(one.words) == 1 and one.words[0] in lexicon() for one in stimuli]
+    references = [one.words for one in itertools.compress(stimuli, is_word)]
+    if not references:
+        return word_errors([], [])
+    graph = word_graph(tying, [words[0] for words in references], cache)
+    guesses = decode(graph, itertools.compress(scores, is_word), beam=30)
+    return isolated_word_errors(references, guesses)
+
+
 def tune(
     graph: Graph,
     scores: Iterable[np.ndarray],
@@ -76,7 +92,7 @@ def tune(
 
         def error(weights: Weights) -> float:
             if weights not in tried:
-                guesses = decode(graph, held, weights, beam=12, max_active=3000)
+                guesses = decode(graph, held, weights)
                 tried[weights] = word_error_rate(word_errors(references, guesses))
             return tried[weights]
 

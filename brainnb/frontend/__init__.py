@@ -1,5 +1,7 @@
 """Log-mel frames, gammatone bands and modulation features."""
 
+from .filterbank import envelope_and_deviation, gammatone, gammatone_centres, gammatone_poles
+from .modulation import AM, FM, WHOLE_PHONE, WITH_THIRDS, modulation_rates_hz, phone_modulations, short_time_modulations
 from .mel import (
     FRAME_MS,
     STEP_MS,

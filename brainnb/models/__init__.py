@@ -14,3 +14,8 @@ from .layers import (
 from .network import ARCHITECTURES, Network, hidden_widths, load_network, n_parameters
 from .recipes import RECIPES, Recipe
 from .training import frame_accuracy, history, train
+from .bands import AllBands, BandFeatures, BandScores, fit_bands
+from .instances import instance_responses, onset_averages, phone_readout, variant_portraits
+from .named import hidden_layers, load_model, train_nagamine, with_baselines
+from .pretrained import TorchModel, load_pretrained
+from .simple import auditory_spectrogram, envelope_model, gammatone_model, log_mel_model, simple_controls

@@ -7,11 +7,13 @@ import numpy as np
 import xarray as xr
 
 from .. import frontend, jobs
-from ..results import write_netcdf
+from ..results import Cache, write_netcdf
 from ..speech import SAMPLES_PER_MS, Utterance
 
 Layers = dict[str, xr.DataArray]
 Model = Callable[[np.ndarray], Layers]
+
+PAPER_SPAN_MS = 285  # Wingfield's 27 frames
 
 
 def as_layer(
@@ -49,19 +51,21 @@ def combine(named_models: dict[str, Model]) -> Model:
     }
 
 
-def word_activations(model: Model, stimuli: list[Utterance], max_ms: float | None = None) -> Layers:
+def word_activations(
+    model: Model, stimuli: list[Utterance], max_ms: float | None = PAPER_SPAN_MS, cache: Cache | None = None, whole_word: bool = False
+) -> Layers:
     """Each layer as stimulus x frame_ms x node, over the frames that the shortest word covers.
 
-    ``max_ms`` keeps only frames that end by then. A model that has a method ``causal(audio,
-    until_ms)``, because it would otherwise see the whole word, is run through that.
+    ``max_ms`` keeps only frames that end by then. A model that would see the whole word has a
+    method ``causal``, which is used unless ``whole_word`` is set; ``cache`` keeps its outcome.
     """
     sounds = [stimulus.audio() for stimulus in stimuli]
     until_ms = min(min(map(len, sounds)) / SAMPLES_PER_MS, max_ms or np.inf)
-    causal = getattr(model, "causal", None)
-    words = []
-    for audio in jobs.progress(sounds, "Activations"):
-        layers = causal(audio, until_ms) if causal else model(audio)
-        words.append({name: _frames_until(layer, until_ms) for name, layer in layers.items()})
+    if hasattr(model, "causal") and not whole_word:
+        outputs = model.causal(sounds, until_ms, cache)
+    else:
+        outputs = map(model, jobs.progress(sounds, "Activations"))
+    words = [{name: _frames_until(layer, until_ms) for name, layer in word.items()} for word in outputs]
     labels = xr.Variable("stimulus", [stimulus.name for stimulus in stimuli])
     stacked = {
         name: xr.concat([word[name] for word in words], labels, join="inner") for name in words[0]

@@ -31,9 +31,9 @@ _INPUTS: dict[str, tuple[str, ...]] = {
     "test_corpus": _CORPORA,
     "stimuli": ("sample",),
     "model": MODEL_NAMES,
-    "mask": ("auditory", "all"),
+    "beside": MODEL_NAMES,
 } | dict.fromkeys(
-    ["language_model", "recordings", "phone_table", "audio", "mapping", "control_rdms"], ()
+    ["language_model", "recordings", "phone_table", "mapping", "control_rdms"], ()
 )
 _RECIPES = ("paper", "modern")
 _CHOICES = {
@@ -41,6 +41,7 @@ _CHOICES = {
     "comparison_recipe": _RECIPES,
     "distance": ("correlation", "crossnobis"),
     "model_distance": ("correlation", "euclidean"),
+    "planted": ("usual", "random"),
     "space": ("source", "sensor"),
     "channels": ("all", "meg", "eeg"),
     "locked_to": ("file", "sound"),
@@ -137,7 +138,7 @@ def _checked(name: str, value: Any, types: tuple[type, ...]) -> Any:
     if name in _INPUTS and isinstance(value, str) and value not in _INPUTS[name]:
         if _input_path(value).exists():
             return os.path.abspath(Path(value).expanduser())
-        is_hub_name = name == "model" and value.count("/") == 1 and not Path(value).suffix
+        is_hub_name = name in ("model", "beside") and value.count("/") == 1 and not Path(value).suffix
         if not is_hub_name:
             hint = _nearest(value, _INPUTS[name], 0.6)
             raise ValueError(f"{name} is {value!r}, and there is no such file or folder.{hint}")

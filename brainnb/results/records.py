@@ -74,8 +74,11 @@ def prerequisites(notebook: str, parameters: dict[str, Any]) -> dict[str, dict[s
     model, recordings = parameters.get("model"), parameters.get("recordings")
     if notebook == MAPPING and recordings:
         _require_model_and_stimuli(parameters)
+    if notebook in (RECORDINGS, PRETRAINED) and recordings and not parameters.get("stimuli"):
+        raise ValueError("With recordings, name stimuli too: the folder of audio that people heard.")
     needs: dict[str, dict[str, Any]] = {}
-    if notebook in (SELECTIVITY, MAPPING) and model in (None, "dnn", "untrained"):
+    named = {model or "dnn", parameters.get("beside") if notebook == SELECTIVITY else None}
+    if notebook in (SELECTIVITY, MAPPING) and named & {"dnn", "untrained"}:
         needs[TRAINING] = {}
     if notebook in (RELOCATION, PRETRAINED) or (notebook == MAPPING and not recordings):
         needs[TRAINING] = {}
@@ -90,7 +93,7 @@ def prerequisites(notebook: str, parameters: dict[str, Any]) -> dict[str, dict[s
 
 
 def _is_prepared(recordings: str) -> bool:
-    return Path(recordings, "record.json").exists()
+    return any(Path(recordings).glob("responses/*.nc"))
 
 
 def _require_model_and_stimuli(parameters: dict[str, Any]) -> None:

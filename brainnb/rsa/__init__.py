@@ -1,8 +1,9 @@
 """Representational similarity analysis: RDMs, the searchlight, and fits for regions."""
 
 from .comparison import compare, noise_ceiling
-from .rdms import join_models, model_rdms, pair_coords, read_rdms, square
+from .rdms import join_models, model_rdms, pair_coords, pattern_rdm, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
 from .study import estimate_cost, fit_study, searchlight_ceiling, study_rdms, window_starts_ms
 from .windows import brain_rdms
+from .methods import methods_paragraph

@@ -1,6 +1,7 @@
 """Cutting the patches into blocks that fit in memory, each with a short tour through it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -8,14 +9,24 @@ from scipy import sparse
 _GROWTH = 32
 
 
+class Tour(NamedTuple):
+    """How to get each patch's sum from the one before. A site's values are made when the tour
+    first needs them, in a slot that is reused after it last does, so that few are held at once."""
+
+    arrivals: np.ndarray  # the sites, in the order in which they are first needed
+    slots: np.ndarray  # the slot of each of those
+    n_arrived: np.ndarray  # for each patch, how many have been needed so far
+    restarts: np.ndarray  # whether a patch is summed afresh
+    changes: np.ndarray  # for each patch in turn, the slots to add and then those to subtract
+    bounds: np.ndarray  # where each of those runs starts in ``changes``
+
+
 @dataclass(frozen=True)
 class Block:
     patches: np.ndarray  # rows of the patch matrix, in the order of the tour
     sites: np.ndarray  # every site that they hold, ascending
     members: np.ndarray  # patch x site, as 0 and 1
-    restarts: np.ndarray  # whether a patch is summed afresh rather than from the one before
-    changes: np.ndarray  # for each patch in turn, the sites to add and then those to subtract
-    bounds: np.ndarray  # where each of those runs starts in ``changes``
+    tour: Tour
 
 
 def plan_blocks(patches: sparse.csr_array, max_patches: int) -> list[Block]:
@@ -59,4 +70,14 @@ def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     steps[restarts] = members[restarts]
     runs, changes = np.nonzero(np.stack([steps > 0, steps < 0], axis=1).reshape(2 * len(order), len(sites)))
     bounds = np.searchsorted(runs, np.arange(2 * len(order) + 1))
-    return Block(patches[order], sites, members, restarts, changes.astype(np.uint32), bounds)
+    _, first_uses = np.unique(changes, return_index=True)
+    arrivals = np.argsort(first_uses)
+    n_arrived = np.searchsorted(first_uses[arrivals], bounds[2::2])
+    last_patch = np.zeros(len(sites), int)
+    np.maximum.at(last_patch, changes, runs // 2)
+    slots, free = np.zeros(len(sites), np.uint32), list(range(len(sites)))[::-1]
+    for patch, new in enumerate(np.split(arrivals, n_arrived[:-1])):
+        slots[new] = [free.pop() for _ in new]
+        free += slots[last_patch == patch].tolist()
+    tour = Tour(arrivals, slots[arrivals], n_arrived, restarts, slots[changes], bounds)
+    return Block(patches[order], sites, members, tour)

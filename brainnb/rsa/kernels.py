@@ -10,7 +10,7 @@ import functools
 import numba
 import numpy as np
 
-from .blocks import Block
+from .blocks import Block, Tour
 from .distances import correlation_distances
 from .ranking import KEYS_PER_UNIT
 from .simd import LANES, load, prefetch, spread, store
@@ -25,7 +25,8 @@ _MIN_SHARE = 1e-6
 def _tiles(n_words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each tile's first row word, first column word and first pair; and each pair's two words."""
     rows, columns = np.triu_indices(n_words, 1)
-    order = np.lexsort((columns, rows, rows // _ROWS, columns // LANES))
+    # Four columns of tiles at a time, so that their words stay in the last-level cache.
+    order = np.lexsort((columns, rows, columns // LANES, rows // _ROWS, columns // (4 * LANES)))
     rows, columns = rows[order], columns[order]
     corners = np.column_stack([rows // _ROWS * _ROWS, columns // LANES * LANES])
     starts = np.flatnonzero(np.diff(corners, axis=0, prepend=-1).any(axis=1))
@@ -52,13 +53,13 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
     n_groups = -(-n_words // LANES)
     packed = _aligned(n_groups * n_sites * n_samples * LANES).reshape(n_groups, n_sites, -1, LANES)
     moments = np.zeros((2, n_sites, n_groups * LANES))
-    is_finite = _pack(window, packed, moments)
+    is_finite = _pack(window, block.tour.arrivals, packed, moments)
 
     n_values = block.members.sum(axis=1, keepdims=True) * n_samples
     sums, squares = block.members @ moments
     with np.errstate(invalid="ignore", divide="ignore"):
         spreads = squares - sums**2 / n_values
-        inverse_norms = np.where(spreads > 0, spreads**-0.5, 0)
+        inverse_norms = np.where(spreads > 0, 1 / np.sqrt(spreads), 0)
         unit_means = np.nan_to_num(sums * inverse_norms / np.sqrt(n_values))
     by_group = np.stack([inverse_norms, unit_means], axis=1).reshape(len(sums), 2, n_groups, LANES)
     tiles, rows, columns = _tiles(n_words)
@@ -67,9 +68,7 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
         np.ascontiguousarray(by_group.transpose(2, 0, 1, 3)),
         tiles,
         rows % _ROWS * LANES + columns % LANES,
-        block.restarts,
-        block.changes,
-        block.bounds,
+        block.tour,
         _aligned(n_sites * _TILE),
         keys,
     )
@@ -88,7 +87,7 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
 
 
 @numba.njit(nogil=True, cache=True)
-def _pack(window: np.ndarray, packed: np.ndarray, moments: np.ndarray) -> np.ndarray:
+def _pack(window: np.ndarray, order: np.ndarray, packed: np.ndarray, moments: np.ndarray) -> np.ndarray:
     """Lay the window out as word group x site x sample x word, and sum each site's values."""
     n_words, n_sites, n_samples = window.shape
     is_finite = np.ones(n_sites, np.bool_)
@@ -102,40 +101,45 @@ def _pack(window: np.ndarray, packed: np.ndarray, moments: np.ndarray) -> np.nda
                 lowest, highest = min(lowest, value), max(highest, value)
         offsets[word] = lowest if lowest > 0 else min(highest, 0.0)
     for group in range(len(packed)):
-        for site in range(n_sites):
+        for place, site in enumerate(order):
             for word in range(group * LANES, min((group + 1) * LANES, n_words)):
                 total = squares = 0.0
                 for sample in range(n_samples):
                     value = window[word, site, sample] - offsets[word]
-                    packed[group, site, sample, word - group * LANES] = value
+                    packed[group, place, sample, word - group * LANES] = value
                     total += value
                     squares += value * value
                 if np.isfinite(squares):
                     moments[0, site, word], moments[1, site, word] = total, squares
                 else:
                     is_finite[site] = False
-                    packed[group, site, :, word - group * LANES] = 0
+                    packed[group, place, :, word - group * LANES] = 0
     return is_finite
 
 
-@numba.njit(nogil=True, cache=True)
-def _site_products(rows: np.ndarray, lane: int, columns: np.ndarray, products: np.ndarray) -> None:
-    n_sites, n_samples, _ = columns.shape
-    left = rows.ravel()
-    for site in range(n_sites):
-        for row in range(0, _ROWS, 4):
-            a = b = c = d = spread(0.0)
-            for at in range(site * n_samples * LANES, (site + 1) * n_samples * LANES, LANES):
-                right, first = load(columns, at), numba.uint64(at + lane + row)
-                a = a + spread(left[first]) * right
-                b = b + spread(left[first + numba.uint64(1)]) * right
-                c = c + spread(left[first + numba.uint64(2)]) * right
-                d = d + spread(left[first + numba.uint64(3)]) * right
-            at = site * _TILE + row * LANES
-            store(products, at, a)
-            store(products, at + LANES, b)
-            store(products, at + 2 * LANES, c)
-            store(products, at + 3 * LANES, d)
+@numba.njit(nogil=True, cache=True, inline="always")
+def _site_products(
+    values: np.ndarray, rows: int, columns: int, n_values: int, products: np.ndarray, slot: int
+) -> None:
+    """One site's tile; ``rows`` and ``columns`` are where its words' samples start in ``values``."""
+    for row in range(0, _ROWS, 4):
+        a = b = c = d = spread(0.0)
+        for at in range(0, n_values, LANES):
+            right, first = load(values, columns + at), numba.uint64(rows + at + row)
+            if row:
+                prefetch(values, columns + at + 2 * n_values)
+                prefetch(values, columns + at + 2 * n_values + 8)
+            else:
+                prefetch(values, rows + at + 2 * n_values)
+            a = a + spread(values[first]) * right
+            b = b + spread(values[first + numba.uint64(1)]) * right
+            c = c + spread(values[first + numba.uint64(2)]) * right
+            d = d + spread(values[first + numba.uint64(3)]) * right
+        at = slot * _TILE + row * LANES
+        store(products, at, a)
+        store(products, at + LANES, b)
+        store(products, at + 2 * LANES, c)
+        store(products, at + 3 * LANES, d)
 
 
 @numba.njit(nogil=True, cache=True)
@@ -144,23 +148,25 @@ def _slide(
     scales: np.ndarray,
     tiles: np.ndarray,
     cells: np.ndarray,
-    restarts: np.ndarray,
-    changes: np.ndarray,
-    bounds: np.ndarray,
+    tour: Tour,
     products: np.ndarray,
     keys: np.ndarray,
 ) -> None:
-    n_pairs = keys.shape[1]
+    _, slots, n_arrived, restarts, changes, bounds = tour
+    n_pairs, values, per_group, per_site = keys.shape[1], packed.ravel(), packed[0].size, packed[0, 0].size
     sums, edge = np.zeros(_TILE), np.empty(_TILE, np.int64)
     for tile in range(len(tiles)):
         row_word, column_word, first = tiles[tile]
         n_cells = (tiles[tile + 1, 2] if tile + 1 < len(tiles) else n_pairs) - first
         lane = row_word % LANES
-        _site_products(packed[row_word // LANES], lane, packed[column_word // LANES], products)
+        rows, columns = row_word // LANES * per_group + lane, column_word // LANES * per_group
         row_scales, column_scales = scales[row_word // LANES], scales[column_word // LANES]
         for patch in range(len(restarts)):
             for line in range(0, _TILE, 8):
                 prefetch(keys, (patch + 4) * n_pairs + first + line)
+            for site in range(n_arrived[patch - 1] if patch else 0, n_arrived[patch]):
+                at = site * per_site
+                _site_products(values, rows + at, columns + at, per_site, products, slots[site])
             if restarts[patch]:
                 sums[:] = 0
             for at in range(0, _TILE, 4 * LANES):

@@ -1,17 +1,22 @@
-"""Exact average ranks, in time that is linear in the number of pairs.
+"""Exact average ranks, in time that is linear in the number of values, and without sorting.
 
-A counting sort into bins of equal expected size leaves every value within a few places of its
-own. Comparing each value with its nearest neighbours, without branches, then settles its rank.
+Values are spread evenly over 32 times as many places, each of which is one bit. A value's rank is
+then the number of set bits below its own. The few that share a place are compared directly.
 """
 
 import numba
 import numpy as np
 from numba import uint32, uint64
 
+from .simd import count_bits, prefetch
+
 # Distances are ranked as whole multiples of 1e-12, so that rounding error breaks no true tie.
 KEYS_PER_UNIT = 1e12
-_REACH = 4  # neighbours compared on each side; a fuller bin is ranked on its own
-_CELL_BITS = 9
+_HALF = uint64(32)
+_LOW = uint64(2**32 - 1)
+_QUANTILES = (0.02, 0.14, 0.86, 0.98)
+_SHARES = (0.045, 0.125, 0.66, 0.125, 0.045)  # the tails get extra room, being far from straight
+_AHEAD = 64
 
 
 def as_keys(distances: np.ndarray) -> np.ndarray:
@@ -40,107 +45,128 @@ def unit_ranks(distances: np.ndarray) -> np.ndarray:
 def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
     """``unit_ranks`` of each row of int64 ``keys``, written into float32 ``ranks``."""
     n = keys.shape[1]
-    cell_edges = np.empty(2**_CELL_BITS + 1, np.uint64)
-    bin_starts = np.empty(n + 2, np.uint32)
-    places = np.empty(n, np.uint32)
-    binned = np.empty(n + 2 * _REACH, np.int64)
-    binned[:_REACH], binned[-_REACH:] = -(2**62), 2**62
-    doubled = np.empty(n, np.int32)
-    crowded = np.empty((n // _REACH + 1, 2), np.int64)
+    # A word holds 32 places in its low half. Its high half counts its values, later those below.
+    words = np.empty(n + 2, np.uint64)
+    places, sharers = np.zeros(n + _AHEAD, np.uint32), np.empty(n + 1, np.uint32)
+    previous = np.empty(n, np.int32)
     for row in range(len(keys)):
-        _count_bins(keys[row], cell_edges, bin_starts, places)
-        n_crowded = _accumulate(bin_starts, crowded)
-        _scatter(keys[row], bin_starts, places, binned[_REACH:])
-        _compare_neighbours(binned, doubled)
-        for first, stop in crowded[:n_crowded]:
-            _rank_bin(binned[_REACH + first : _REACH + stop], doubled[first:stop], first + stop - n)
-        _gather(doubled, places, ranks[row])
+        _spread_evenly(keys[row], places)
+        _mark(places, words)
+        _accumulate(words)
+        n_sharers = _count_below(places, words, ranks[row], sharers)
+        _settle(keys[row], places, words, sharers[:n_sharers], previous, ranks[row])
+        _scale(ranks[row])
 
 
-@numba.njit(nogil=True, cache=True)
-def _count_bins(keys: np.ndarray, edges: np.ndarray, counts: np.ndarray, bins: np.ndarray) -> None:
-    """Bin by a piecewise-linear estimate of the distribution; integers keep it monotonic."""
+@numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
+def _spread_evenly(keys: np.ndarray, places: np.ndarray) -> None:
+    """Map through five straight pieces that follow the distribution. No step can swap two values."""
     n = len(keys)
     lowest = highest = keys[0]
     for i in range(n):
         lowest, highest = min(lowest, keys[i]), max(highest, keys[i])
-    cell_bits = _CELL_BITS if n > 8192 else _CELL_BITS - 3
-    shift = uint64(0)
-    while uint64(highest - lowest) >> shift >= uint64(2**cell_bits):
-        shift += uint64(1)
-    edges[: 2**cell_bits + 1] = 0
-    stride = 7 if n > 8192 else 3
-    for i in range(0, n, stride):
-        edges[(uint64(keys[uint64(i)] - lowest) >> shift) + uint64(1)] += uint64(stride)
-    for cell in range(2**cell_bits):
-        edges[cell + 1] = min(edges[cell + 1] + edges[cell], uint64(n))
-    mask = (uint64(1) << shift) - uint64(1)
-    counts[:] = 0
+    sample = np.sort(keys[:: 1 + n // (300 if n > 8192 else 50)])
+    knots, slopes = np.empty(6), np.empty(5)
+    knots[0], knots[5] = lowest, highest
+    for piece in range(5):
+        if piece < 4:
+            knots[piece + 1] = sample[int(_QUANTILES[piece] * len(sample))]
+        slopes[piece] = 32 * n * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1.0)
+    k0, k1, k2, k3, k4, k5 = knots
+    s0, s1, s2, s3, s4 = slopes
     for i in range(n):
-        offset = uint64(keys[i] - lowest)
-        first, stop = edges[offset >> shift], edges[(offset >> shift) + uint64(1)]
-        bins[i] = chosen = first + (((offset & mask) * (stop - first)) >> shift)
-        counts[chosen] += uint32(1)
+        key = float(keys[i])
+        place = s0 * (min(key, k1) - k0) + s1 * (min(max(key, k1), k2) - k1)
+        place += s2 * (min(max(key, k2), k3) - k2) + s3 * (min(max(key, k3), k4) - k3)
+        places[i] = uint32(place + s4 * (max(key, k4) - k4))
 
 
 @numba.njit(nogil=True, cache=True)
-def _accumulate(counts: np.ndarray, crowded: np.ndarray) -> int:
-    total = n_crowded = 0
-    for i in range(len(counts)):
-        count = counts[i]
-        counts[i] = total
-        if count > _REACH + 1:
-            crowded[n_crowded, 0], crowded[n_crowded, 1] = total, total + count
-            n_crowded += 1
-        total += count
-    return n_crowded
+def _mark(places: np.ndarray, words: np.ndarray) -> None:
+    words[:] = 0
+    for i in range(len(places) - _AHEAD):
+        prefetch(words, places[i + _AHEAD] >> uint32(5))
+        word = places[i] >> uint32(5)
+        words[word] = (words[word] | uint64(1) << uint64(places[i] & 31)) + (uint64(1) << _HALF)
 
 
 @numba.njit(nogil=True, cache=True)
-def _scatter(keys: np.ndarray, starts: np.ndarray, places: np.ndarray, binned: np.ndarray) -> None:
-    for i in range(len(keys)):
-        chosen = places[i]
-        place = starts[chosen]
-        starts[chosen] = place + uint32(1)
-        places[i] = place
-        binned[place] = keys[i]
+def _accumulate(words: np.ndarray) -> None:
+    below = uint64(0)
+    for i in range(len(words)):
+        word = words[i]
+        words[i] = below | word & _LOW
+        below += word & ~_LOW
 
 
 @numba.njit(nogil=True, cache=True)
-def _compare_neighbours(binned: np.ndarray, doubled: np.ndarray) -> None:
-    """Twice a centred rank is the number of smaller values less the number of larger ones."""
-    n = len(doubled)
-    for place in range(n):
-        key, balance = binned[place + _REACH], 2 * place + 1 - n
-        for step in range(2 * _REACH + 1):
-            balance += (key > binned[place + step]) - (key < binned[place + step])
-        doubled[place] = balance
+def _count_below(places: np.ndarray, words: np.ndarray, ranks: np.ndarray, sharers: np.ndarray) -> int:
+    """Write doubled centred ranks, and list the values in words where two share a place."""
+    n, n_sharers = len(ranks), 0
+    found, counts = np.empty(64, np.uint64), np.empty(64, np.uint64)
+    for first in range(0, n, 64):
+        # Only the look-up is scalar. The arithmetic has its own loop, which becomes vector code.
+        own, out = places[first : first + 128], ranks[first : first + 64]
+        for i in range(len(out)):
+            prefetch(words, own[i + _AHEAD] >> uint32(5))
+            home = own[i] >> uint32(5)
+            found[i], counts[i] = words[home], words[home + uint32(1)]
+        flags = uint64(0)
+        for i in range(len(out)):
+            below, bits = found[i] >> _HALF, found[i] & _LOW
+            lower = count_bits(bits & (uint64(1) << uint64(own[i] & 31)) - uint64(1))
+            out[i] = np.int32(2 * np.int32(below + lower) + 1 - n)
+            flags |= uint64((counts[i] >> _HALF) - below != count_bits(bits)) << uint64(i)
+        while flags:
+            sharers[uint64(n_sharers)] = first + np.int64(count_bits(~flags & (flags - uint64(1))))
+            flags &= flags - uint64(1)
+            n_sharers += 1
+    return n_sharers
 
 
 @numba.njit(nogil=True, cache=True)
-def _rank_bin(keys: np.ndarray, doubled: np.ndarray, outside: int) -> None:
-    n = len(keys)
-    if n <= 128:
-        for i in range(n):
-            balance = outside
-            for j in range(n):
-                balance += (keys[i] > keys[j]) - (keys[i] < keys[j])
-            doubled[i] = balance
-        return
-    order = np.argsort(keys, kind="mergesort")
-    first = 0
+def _settle(
+    keys: np.ndarray, places: np.ndarray, words: np.ndarray, sharers: np.ndarray, previous: np.ndarray, ranks: np.ndarray
+) -> None:
+    """Compare each sharer with the earlier ones of its word, which form a linked list."""
+    own, homes = keys[sharers], places[sharers] >> uint32(5)
+    budget = 20 * len(sharers)
+    doubled = np.empty(len(sharers), np.int32)
+    for new in range(len(sharers)):
+        doubled[new] = 2 * np.int32(words[homes[new]] >> _HALF) + 1 - len(keys)
+    for home in homes:
+        words[home] = 0
+    for new in range(len(sharers)):
+        previous[new], words[homes[new]] = np.int32(words[homes[new]]) - 1, new + 1
+    for new in range(len(sharers)):
+        other = previous[new]
+        while other >= 0:
+            sign = (own[new] > own[uint32(other)]) - (own[new] < own[uint32(other)])
+            doubled[new] += 1 + sign
+            doubled[uint32(other)] += 1 - sign
+            other, budget = previous[uint32(other)], budget - 1
+        if budget < 0:  # so many ties, or so uneven a spread, that sorting is faster
+            _by_sorting(keys, ranks)
+            return
+    for new in range(len(sharers)):
+        ranks[sharers[new]] = doubled[new]
+
+
+@numba.njit(nogil=True, cache=True)
+def _by_sorting(keys: np.ndarray, ranks: np.ndarray) -> None:
+    order, first, n = np.argsort(keys, kind="mergesort"), 0, len(keys)
     for stop in range(1, n + 1):
         if stop == n or keys[order[stop]] != keys[order[first]]:
             for i in range(first, stop):
-                doubled[order[i]] = outside + first + stop - n
+                ranks[order[i]] = first + stop - n
             first = stop
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _gather(doubled: np.ndarray, places: np.ndarray, ranks: np.ndarray) -> None:
+def _scale(ranks: np.ndarray) -> None:
     power = 0.0
-    for i in range(len(doubled)):
-        power += float(doubled[i]) ** 2
+    for i in range(len(ranks)):
+        power += float(ranks[i]) * float(ranks[i])
     scale = np.float32(power**-0.5 if power > 0 else np.nan)
-    for i in range(len(places)):
-        ranks[i] = np.float32(doubled[places[i]]) * scale
+    for i in range(len(ranks)):
+        ranks[i] *= scale

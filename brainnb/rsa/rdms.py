@@ -140,18 +140,19 @@ def with_model_axes(models: xr.DataArray) -> xr.DataArray:
 
 
 def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
-    """Put more models beside the first. A static one is repeated in each of its frames."""
+    """Put more models beside the first, in its frames: their nearest, or their only one."""
     parts = [models]
     for other in others:
         if "frame_ms" not in other.dims:
             other = other.expand_dims(frame_ms=models.frame_ms.values)
+        other = other.reindex(frame_ms=models.frame_ms.values, method="nearest", tolerance=20)
         if lacking := sorted(set(pair_table(models)[0]) - set(pair_table(other)[0])):
             raise ValueError(f"A control model lacks these stimuli: {name_some(lacking)}.")
         other = align_pairs(with_model_axes(other), models)
         if "lookahead_ms" not in other.coords:
             other = other.assign_coords(lookahead_ms=("layer", [np.nan] * other.sizes["layer"]))
         parts.append(other)
-    joined = xr.concat(parts, "layer", join="outer", coords="minimal", compat="override")
+    joined = xr.concat(parts, "layer", join="exact", coords="minimal", compat="override")
     if not joined.get_index("layer").is_unique:
         raise ValueError(f"Two models have the same name among: {name_some(joined.layer.values, 40)}.")
     return joined
@@ -165,3 +166,18 @@ def read_rdms(path: str | Path) -> xr.DataArray:
         raise ValueError(f"{path} is damaged, or is not a NetCDF-4 file of one array.") from error
     pair_table(rdms)
     return rdms
+
+
+def pattern_rdm(responses: xr.DataArray, start_ms: float, window_ms: float = 25) -> xr.DataArray:
+    """The square correlation RDM of one patch's responses in one window, to look at.
+
+    For a patch's RDMs, it is their mean at the nearest time.
+    """
+    if "pair" in responses.dims:
+        return square(responses.sel(time_ms=start_ms, method="nearest").mean("site"))
+    window = responses.sel(time_ms=slice(start_ms - 1e-4, start_ms + window_ms - 1e-4))
+    window = window.mean("repetition") if "repetition" in window.dims else window
+    patterns = window.transpose("stimulus", ...).values.reshape(window.sizes["stimulus"], -1)
+    distances = correlation_distances(patterns)
+    np.fill_diagonal(distances, np.nan)
+    return xr.DataArray(distances, dict.fromkeys(PAIR_LABELS, window.stimulus.values), PAIR_LABELS)

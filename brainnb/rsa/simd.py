@@ -65,7 +65,7 @@ def prefetch(typing: Any, array: Any, offset: Any) -> tuple:
         address, word = _pointer(context, builder, signature, arguments, ir.IntType(8)), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(2), word(1)])
+        builder.call(function, [address, word(0), word(3), word(1)])
 
     return types.void(array, types.intp), emit
 
@@ -79,6 +79,12 @@ def spread(typing: Any, value: Any) -> tuple:
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
     return _VECTOR(types.float64), emit
+
+
+@intrinsic
+def count_bits(typing: Any, value: Any) -> tuple:
+    """The number of ones in a uint64."""
+    return types.uint64(types.uint64), lambda context, builder, signature, bits: builder.ctpop(*bits)
 
 
 def _define(operation: Callable, instruction: str) -> None:

@@ -9,7 +9,9 @@ from .corpora import (
     phone_instances,
     read_corpus,
     read_split,
+    some_minutes,
     split_corpus,
     split_words,
 )
-from .stimuli import Words, read_stimuli, stimulus_label
+from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli
+from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids

@@ -255,3 +255,9 @@ def phone_instances(corpus: list[Utterance], *, silence: bool = False) -> pd.Dat
     )
     left_out = [phones.UNKNOWN] if silence else [phones.UNKNOWN, phones.SILENCE]
     return rows[~rows.phone.isin(left_out)].reset_index(drop=True).rename_axis("instance")
+
+
+def some_minutes(corpus: list[Utterance], minutes: float) -> list[Utterance]:
+    """Evenly spaced utterances of an aligned corpus, which last about this long at most."""
+    total = sum(utterance.segments.end_ms.max() for utterance in corpus) / 60_000
+    return corpus[:: max(1, int(np.ceil(total / minutes)))]

@@ -1,0 +1,8 @@
+"""Figures. Each function draws what it is given and returns a Matplotlib figure."""
+
+from .canvas import lines, matrix
+from .fits import cluster_extent, onset_check, rdms, region_fit, response, time_course
+from .networks import architecture, decision_tree, depth_comparison, differences, layer_at_work, learning_curves
+from .nodes import band_confusions, by_layer, node_profile, onset_responses, psi_matrix, sammon_maps, silencing, variants
+from .sound import band_modulations, features, frame_input, gammatone_bank, mel_bank
+from .surface import SiteMap, best_layer_map, inflated, layer_maps

@@ -1,0 +1,8 @@
+"""What nodes and layers know about phones."""
+
+from .claims import check_claims
+from .clustering import davies_bouldin, davies_bouldin_test, sammon
+from .errors import confusions, shared_feature_test, silencing
+from .indices import f_ratio, f_ratio_over_time, psi, rare_labels, selective_threshold
+from .structure import by_feature, with_profiles, selective_nodes, top_split, upgma, variants
+from .tables import davies_bouldin_table, f_ratio_table, nagamine_labellings, own_layers, psi_table, sparsity_table

@@ -1,0 +1,116 @@
+"""Explorers of networks and their nodes, for notebooks 02, 03, 05 and 08."""
+
+import functools
+import html
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from .. import decoding, models, plots, selectivity, speech
+from ..results import Result
+from .explorer import Explorer, choice, slider
+
+
+def marked_errors(said: str, heard: str) -> str:
+    """HTML of a sentence, with missed words struck out and wrong ones underlined."""
+    parts = []
+    for kind, wanted, got in decoding.word_by_word(said, heard):
+        wanted, got = html.escape(wanted), html.escape(got)
+        marked = f'<del style="color:#808080">{wanted}</del> <u style="color:#d55e00">{got}</u>'
+        parts.append(wanted if kind == "equal" else marked)
+    return f"<p>{' '.join(parts)}</p>"
+
+
+def recogniser(result: Result) -> Explorer:
+    network, transcripts = models.load_network(result / "network.safetensors"), result.json("examples")
+    examples = speech.read_corpus(result / "examples")
+    layers_of = functools.lru_cache(1)(lambda number: network(examples[number].audio()))
+
+    def phone_choices(sentence: int) -> list[str]:
+        return list(examples[sentence].segments.query("start_ms < 4000").phone.unique()[::-1])
+
+    def node_choices(sentence: int, layer: str, phone: str) -> list[int]:
+        """The nodes that respond most to this phone, first."""
+        values, segments = layers_of(sentence)[layer], examples[sentence].segments
+        rows = np.searchsorted(segments.start_ms, values.frame_ms + 12.5, "right") - 1
+        is_inside = segments.phone.to_numpy()[rows] == phone
+        return np.argsort(-(is_inside - is_inside.mean()) @ values.values)[:50].tolist()
+
+    def words(sentence: int) -> str:
+        return marked_errors(*transcripts[sentence])
+
+    def sound(sentence: int) -> np.ndarray:
+        return examples[sentence].audio()
+
+    def activations(sentence: int, layer: str, phone: str, node: int) -> Figure:
+        return plots.layer_at_work(layers_of(sentence)[layer], layer, node, examples[sentence].segments, phone)
+
+    controls = {
+        "sentence": choice((f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts)),
+        "layer": choice(layers_of(0), network.hidden_names[-1]),
+        "phone": choice(),
+        "node": choice(),
+    }
+    return Explorer(controls, [words, sound, activations], {"phone": phone_choices, "node": node_choices})
+
+
+def nodes(result: Result) -> Explorer:
+    names = result.summary["layers"]
+    layers = {name: result.dataset(f"layers/{number}") for number, name in enumerate(names)}
+    tables = {name: layer.psi.to_pandas() for name, layer in layers.items()}
+    sounds = result.array("example_sounds")
+
+    def node_choices(layer: str, phone: str) -> list[tuple[str, int]]:
+        best = selectivity.selective_nodes(tables[layer], phone)[:20] or [0]
+        return [(f"{node} (PSI {tables[layer].loc[phone, node]:.0f})", int(node)) for node in best]
+
+    def variant_choices(layer: str, phone: str) -> list[tuple[str, str]]:
+        groups = [group for group in layers[layer].group.values.tolist() if group.rpartition("/")[0] == phone]
+        own = layers[layer][["before", "after"]].sel(group=groups)
+        return [(f"{g}: after {b}; before {a}", g) for g, b, a in zip(groups, own.before.values, own.after.values, strict=True)]
+
+    def profile(layer: str, phone: str, node: int) -> Figure:
+        return plots.node_profile(layers[layer], layer, phone, node)
+
+    def variants(layer: str, phone: str, node: int) -> Figure:
+        return plots.variants(layers[layer], layer, phone, [node])
+
+    def sound(layer: str, variant: str) -> np.ndarray:
+        return sounds.sel(label=layers[layer].examples.sel(group=variant).values).values.ravel() / 127
+
+    controls = {"layer": choice(names, names[-1]), "phone": choice(tables[names[0]].index, "t"), "node": choice(), "variant": choice()}
+    return Explorer(controls, [profile, variants, sound], {"node": node_choices, "variant": variant_choices})
+
+
+def architectures(result: Result) -> Explorer:
+    table = pd.read_csv(result / "table1.csv", index_col="architecture")
+    clustering, widths = pd.read_csv(result / "davies_bouldin.csv"), result.summary["widths"]
+
+    def shape(bottleneck: str) -> Figure:
+        return plots.architecture(bottleneck, widths[bottleneck], clustering)
+
+    def row(bottleneck: str) -> str:
+        return table.loc[[bottleneck]].round(3).to_html(border=0, col_space=110, justify="left", index_names=False)
+
+    return Explorer({"bottleneck": slider(sorted(widths), "BN7")}, [shape, row])
+
+
+def model_comparison(result: Result) -> Explorer:
+    fits, table = result.array("region_fit"), pd.read_csv(result / "by_layer.csv")
+
+    def layer_choices(model: str) -> list[str]:
+        return list(table.layer[table.role == model])
+
+    def course(model: str, layer: str) -> Figure:
+        names = layer_choices(model)
+        own: xr.DataArray = fits.sel(layer=[f"{model}/{name}" for name in names]).assign_coords(layer=names)
+        return plots.time_course(own, f"Brain fit of {model}, with {layer} in bold", layer)
+
+    def row(model: str, layer: str) -> str:
+        own = table[(table.role == model) & (table.layer == layer)]
+        return own.round(3).to_html(border=0, col_space=110, justify="left", index=False)
+
+    controls = {"model": choice(table.role.unique()), "layer": choice()}
+    return Explorer(controls, [course, row], {"layer": layer_choices}, "data" in result.summary)
