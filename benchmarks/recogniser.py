@@ -38,42 +38,68 @@ def sphinx_words(decoder: pocketsphinx.Decoder, audio: np.ndarray) -> list[str]:
 def sphinx_error(test: list[speech.Utterance], language_model: str, cache: results.Cache) -> float:
     decoder = functools.cache(lambda: sphinx(language_model))
     guesses = [
-        cache.json("sphinx", [one.path, Path(language_model)], lambda one=one: sphinx_words(decoder(), one.audio()))
+        cache.json(
+            "sphinx",
+            [one.path, Path(language_model)],
+            lambda one=one: sphinx_words(decoder(), one.audio()),
+        )
         for one in jobs.progress(test, "pocketsphinx")
     ]
     return decoding.word_error_rate(decoding.word_errors([one.words for one in test], guesses))
 
 
-def pipeline_share(network: models.Network, corpus: list[speech.Utterance], recipe: models.Recipe, cache: results.Cache) -> float:
+def pipeline_share(
+    network: models.Network,
+    corpus: list[speech.Utterance],
+    recipe: models.Recipe,
+    cache: results.Cache,
+) -> float:
     """The time to make an epoch's batches, over the time of the whole epoch."""
     log_mels = models.LogMels(corpus, cache)
     targets = frames.frame_targets(network, log_mels)
     started = time.perf_counter()
-    for _ in frames.batches(network, log_mels, targets, recipe.batch_size, np.random.default_rng(0), recipe.perturbed):
+    for _ in frames.batches(
+        network, log_mels, targets, recipe.batch_size, np.random.default_rng(0), recipe.perturbed
+    ):
         pass
     feeding = time.perf_counter() - started
     trainer = training._Trainer(network.copy(), recipe, 1, 0, [log_mels] * 2, [targets] * 2)
     trainer._accuracy = lambda *_: 0.0
     started = time.perf_counter()
-    trainer._epoch(trainer.network.logits, trainer._optimiser(trainer.network.layers), lambda _: 1e-6, np.random.default_rng(0))
+    trainer._epoch(
+        trainer.network.logits,
+        trainer._optimiser(trainer.network.layers),
+        lambda _: 1e-6,
+        np.random.default_rng(0),
+    )
     return feeding / (time.perf_counter() - started)
 
 
 def main(results_dir: Path) -> None:
-    result, cache = results.Result(results_dir / "02_dnn_training"), results.Cache(results_dir / "cache")
+    result, cache = (
+        results.Result(results_dir / "02_dnn_training"),
+        results.Cache(results_dir / "cache"),
+    )
     used, summary = result.parameters, result.summary
     split = speech.read_split(used["corpus"], used["test_corpus"], used["n_utterances"])
     split = speech.load_alignments(split, result / "alignments.json")
     network = models.load_network(result / "network.safetensors")
-    print(f"word error: brainnb {summary['wer']:.3f}, pocketsphinx {sphinx_error(split.test, used['language_model'], cache):.3f}")
+    print(
+        f"word error: brainnb {summary['wer']:.3f}, pocketsphinx {sphinx_error(split.test, used['language_model'], cache):.3f}"
+    )
     share = pipeline_share(network, split.train[::3], models.RECIPES[used["recipe"]], cache)
     print(f"input pipeline: {share:.1%} of an epoch")
 
-    graph, peer = decoding.sentence_graph(network.tying, used["language_model"], cache=cache), sphinx(used["language_model"])
+    graph, peer = (
+        decoding.sentence_graph(network.tying, used["language_model"], cache=cache),
+        sphinx(used["language_model"]),
+    )
     weights = decoding.Weights(summary["language_weight"], summary["insertion_penalty"])
     sounds = [one.audio() for one in split.test[::30]]
     systems = {
-        "brainnb": lambda: decoding.decode(graph, (network.scores(frontend.log_mel(audio)) for audio in sounds), weights),
+        "brainnb": lambda: decoding.decode(
+            graph, (network.scores(frontend.log_mel(audio)) for audio in sounds), weights
+        ),
         "pocketsphinx": lambda: [sphinx_words(peer, audio) for audio in sounds],
     }
     torch.set_num_threads(1)

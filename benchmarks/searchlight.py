@@ -9,7 +9,6 @@ import os
 import time
 from collections.abc import Callable
 
-import mne_rsa
 import numpy as np
 import xarray as xr
 from scipy.stats import rankdata, zscore
@@ -30,18 +29,29 @@ def seconds(work: Callable[[], object], repeats: int = 2) -> float:
     return best
 
 
-def study(n_words: int, n_sites: int, n_frames: int = 27, n_samples: int = 540) -> tuple[xr.DataArray, xr.DataArray]:
+def study(
+    n_words: int, n_sites: int, n_frames: int = 27, n_samples: int = 540
+) -> tuple[xr.DataArray, xr.DataArray]:
     """Random responses at 1 kHz, and the RDMs of eight random layers."""
     random, words = np.random.default_rng(0), [f"word{n}" for n in range(n_words)]
     coords = {"stimulus": words, "frame_ms": 10.0 * np.arange(n_frames)}
-    layers = {f"L{n}": xr.DataArray(random.random((n_words, n_frames, 26)), coords, (*coords, "node")) for n in range(8)}
+    layers = {
+        f"L{n}": xr.DataArray(random.random((n_words, n_frames, 26)), coords, (*coords, "node"))
+        for n in range(8)
+    }
     values = random.standard_normal((n_words, n_sites, n_samples), np.float32)
     values *= 1e-12
-    responses = xr.DataArray(values, {"stimulus": words, "time_ms": np.arange(n_samples)}, ("stimulus", "site", "time_ms"))
+    responses = xr.DataArray(
+        values,
+        {"stimulus": words, "time_ms": np.arange(n_samples)},
+        ("stimulus", "site", "time_ms"),
+    )
     return responses, rsa.model_rdms(layers)
 
 
 def main() -> None:
+    import mne_rsa
+
     patches = brain.patches(brain.cortex_sites("auditory-lh"))
     n_sites = patches.shape[0]
     responses, models = study(400, n_sites)
@@ -59,8 +69,16 @@ def main() -> None:
             ranked32 @ rankdata(1 - (patterns @ patterns.T)[upper]).astype(np.float32)
 
     def with_mne_rsa(n_patches: int) -> float:
-        chosen = [(slice(None), sites, slice(None)) for sites in some[:: len(some) // n_patches][:n_patches]]
-        return seconds(lambda: mne_rsa.rsa((mne_rsa.compute_rdm(window[patch]) for patch in chosen), list(rows)), 1)
+        chosen = [
+            (slice(None), sites, slice(None))
+            for sites in some[:: len(some) // n_patches][:n_patches]
+        ]
+        return seconds(
+            lambda: mne_rsa.rsa(
+                (mne_rsa.compute_rdm(window[patch]) for patch in chosen), list(rows)
+            ),
+            1,
+        )
 
     def ours(n_threads: int) -> float:
         os.environ["BRAINNB_THREADS"] = str(n_threads)
@@ -74,7 +92,10 @@ def main() -> None:
             "brainnb, two threads": ours(2),
         }
         (block,) = blocks.plan_blocks(patches, n_sites)
-        keys, ranks = np.empty((n_sites, len(upper[0])), np.int64), np.empty((n_sites, len(upper[0])), np.float32)
+        keys, ranks = (
+            np.empty((n_sites, len(upper[0])), np.int64),
+            np.empty((n_sites, len(upper[0])), np.float32),
+        )
         steps = {
             "distances": lambda: kernels.patch_keys(responses.values[..., :25], block, keys),
             "ranking": lambda: ranking.rank_keys(keys, ranks),
@@ -82,11 +103,20 @@ def main() -> None:
         }
         shares = {name: seconds(step, 3) / n_sites for name, step in steps.items()}
 
-    print(f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: {threadpool_info()[0].get('architecture')}")
+    print(
+        f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: {threadpool_info()[0].get('architecture')}"
+    )
     for name, each in timings.items():
-        print(f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x mne-rsa{timings['plain NumPy loop'] / each:7.1f} x NumPy")
-    print(f"two threads over one: {timings['brainnb, one thread'] / timings['brainnb, two threads']:.2f}")
-    print("on one thread, ms:", ", ".join(f"{name} {1000 * each:.2f}" for name, each in shares.items()))
+        print(
+            f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x mne-rsa{timings['plain NumPy loop'] / each:7.1f} x NumPy"
+        )
+    print(
+        f"two threads over one: {timings['brainnb, one thread'] / timings['brainnb, two threads']:.2f}"
+    )
+    print(
+        "on one thread, ms:",
+        ", ".join(f"{name} {1000 * each:.2f}" for name, each in shares.items()),
+    )
 
 
 if __name__ == "__main__":

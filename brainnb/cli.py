@@ -18,13 +18,25 @@ from .text import read_text, write_table
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("brainnb", description="Speech networks and brains, in notebooks.")
+    parser = argparse.ArgumentParser(
+        "brainnb", description="Speech networks and brains, in notebooks."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run notebooks, and what they need first")
     run.add_argument("notebooks", nargs="*", metavar="NUMBER", help="default: 01 to 05")
-    run.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter")
-    run.add_argument("-f", action="append", default=[], metavar="PRESET.yml", help="a file of parameters, or quick, librispeech or paper")
-    commands.add_parser("lab", help="open JupyterLab on ./notebooks; other options go to JupyterLab")
+    run.add_argument(
+        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter"
+    )
+    run.add_argument(
+        "-f",
+        action="append",
+        default=[],
+        metavar="PRESET.yml",
+        help="a file of parameters, or quick, librispeech or paper",
+    )
+    commands.add_parser(
+        "lab", help="open JupyterLab on ./notebooks; other options go to JupyterLab"
+    )
     copy = commands.add_parser("copy", help="copy the notebooks and presets, to edit")
     copy.add_argument("folder", type=Path)
     copy.add_argument("--student", action="store_true", help="leave the solutions out")
@@ -88,7 +100,9 @@ def _run(names: list[str], presets: list[str], values: dict[str, Any]) -> None:
 def _copy(folder: Path, for_students: bool = False) -> None:
     source = parameters.packaged_notebooks()
     files = [source / f"{name}.ipynb" for name in parameters.NOTEBOOKS]
-    targets = {file: folder / file.relative_to(source) for file in [*files, *source.glob("presets/*.yml")]}
+    targets = {
+        file: folder / file.relative_to(source) for file in [*files, *source.glob("presets/*.yml")]
+    }
     if taken := [target for target in targets.values() if target.exists()]:
         raise ValueError(f"{taken[0]} exists already, so nothing was copied. Choose a new folder.")
     (folder / "presets").mkdir(parents=True, exist_ok=True)
@@ -96,7 +110,9 @@ def _copy(folder: Path, for_students: bool = False) -> None:
         if for_students and file in files:
             notebook = read_json(file)
             cells = notebook["cells"]
-            notebook["cells"] = [c for c in cells if "solution" not in c["metadata"].get("tags", [])]
+            notebook["cells"] = [
+                c for c in cells if "solution" not in c["metadata"].get("tags", [])
+            ]
             target.write_text(json.dumps(notebook, indent=1) + "\n")
         else:
             shutil.copyfile(file, target)
@@ -111,9 +127,13 @@ def _table(folders: list[str], csv: Path | None) -> None:
 
 
 def _lab(options: list[str]) -> int:
-    folder = next((place for place in (Path("notebooks"), Path()) if any(place.glob("0?_*.ipynb"))), None)
+    folder = next(
+        (place for place in (Path("notebooks"), Path()) if any(place.glob("0?_*.ipynb"))), None
+    )
     if folder is None:
         _copy(folder := Path("notebooks"))
     preferred = f"--FileContentsManager.preferred_dir={folder.resolve()}"
     environment = os.environ | {HOME_VARIABLE: os.getcwd()}
-    return subprocess.call([sys.executable, "-m", "jupyterlab", preferred, *options], env=environment)
+    return subprocess.call(
+        [sys.executable, "-m", "jupyterlab", preferred, *options], env=environment
+    )

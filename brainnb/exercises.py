@@ -32,7 +32,9 @@ def _edits(said: list[str], heard: list[str]) -> float:
 
 
 def _flip_p(values: np.ndarray) -> float:
-    return stats.permutation_test((values,), np.mean, permutation_type="samples", alternative="greater").pvalue
+    return stats.permutation_test(
+        (values,), np.mean, permutation_type="samples", alternative="greater"
+    ).pvalue
 
 
 def _smoother(random: np.random.Generator) -> tuple:
@@ -41,35 +43,70 @@ def _smoother(random: np.random.Generator) -> tuple:
 
 
 _EXERCISES = {
-    "01.1": _Exercise("The last frame must end by 1000 ms.", len(frontend.frames(np.zeros(16_000)))),
-    "01.2": _Exercise("np.pad with mode='edge' repeats the first and last frames.", frontend.deltas, lambda r: (r.normal(size=(7, 3)),)),
+    "01.1": _Exercise(
+        "The last frame must end by 1000 ms.", len(frontend.frames(np.zeros(16_000)))
+    ),
+    "01.2": _Exercise(
+        "np.pad with mode='edge' repeats the first and last frames.",
+        frontend.deltas,
+        lambda r: (r.normal(size=(7, 3)),),
+    ),
     "01.3": _Exercise(
         "A step of 2 pi radians a sample would be 16000 Hz.",
         lambda y, centre_hz: np.diff(np.unwrap(np.angle(y))) * 8000 / np.pi - centre_hz,
         lambda r: (np.exp(1j * r.uniform(0.3, 0.5, 40).cumsum()), r.uniform(900, 1100)),
     ),
-    "02.1": _Exercise("Divide each posterior by its prior.", int(np.argmax(np.array([0.6, 0.3, 0.1]) / [0.7, 0.28, 0.02]))),
-    "02.2": _Exercise("A cell is the best of three: delete, insert, or substitute.", _edits, lambda r: tuple(list(r.choice(list("abc"), r.integers(3, 9))) for _ in "ab")),
-    "02.3": _Exercise("Replace np.maximum with np.logaddexp.", _all_paths, lambda r: (r.normal(size=(7, 3)),)),
+    "02.1": _Exercise(
+        "Divide each posterior by its prior.",
+        int(np.argmax(np.array([0.6, 0.3, 0.1]) / [0.7, 0.28, 0.02])),
+    ),
+    "02.2": _Exercise(
+        "A cell is the best of three: delete, insert, or substitute.",
+        _edits,
+        lambda r: tuple(list(r.choice(list("abc"), r.integers(3, 9))) for _ in "ab"),
+    ),
+    "02.3": _Exercise(
+        "Replace np.maximum with np.logaddexp.", _all_paths, lambda r: (r.normal(size=(7, 3)),)
+    ),
     "03.1": _Exercise("Each phone meets 38 others.", 0.01 / 38, tolerance=0.01),
     "03.2": _Exercise(
         "Divide the sums of squares by classes - 1 and by instances - classes.",
         lambda values, labels: selectivity.f_ratio(values[:, None], labels)[0],
         lambda r: (r.normal(size=25), _classes(r)),
     ),
-    "03.3": _Exercise("Take each class's worst neighbour, then the mean.", selectivity.davies_bouldin, lambda r: (r.normal(size=(25, 4)), _classes(r))),
+    "03.3": _Exercise(
+        "Take each class's worst neighbour, then the mean.",
+        selectivity.davies_bouldin,
+        lambda r: (r.normal(size=(25, 4)), _classes(r)),
+    ),
     "04.1": _Exercise("Count each pair once, and no word with itself.", special.comb(400, 2)),
-    "04.2": _Exercise("Tied values share the mean of their ranks.", lambda a, b: stats.spearmanr(a, b).statistic, lambda r: tuple(r.integers(6, size=(2, 30)))),
-    "04.3": _Exercise("The observed signs are one of the flips, so p is never 0.", _flip_p, lambda r: (r.normal(0.5, size=7),)),
-    "05.1": _Exercise("A layer has (inputs + 1) x nodes parameters.", models.n_parameters(720, [1000] * 5 + [26], 6027), tolerance=0),
+    "04.2": _Exercise(
+        "Tied values share the mean of their ranks.",
+        lambda a, b: stats.spearmanr(a, b).statistic,
+        lambda r: tuple(r.integers(6, size=(2, 30))),
+    ),
+    "04.3": _Exercise(
+        "The observed signs are one of the flips, so p is never 0.",
+        _flip_p,
+        lambda r: (r.normal(0.5, size=7),),
+    ),
+    "05.1": _Exercise(
+        "A layer has (inputs + 1) x nodes parameters.",
+        models.n_parameters(720, [1000] * 5 + [26], 6027),
+        tolerance=0,
+    ),
     "05.2": _Exercise(
         "Try every width, and keep the one whose count is nearest.",
-        lambda budget: min(range(1, 2000), key=lambda w: abs(models.n_parameters(720, [w] * 6, 6027) - budget)),
+        lambda budget: min(
+            range(1, 2000), key=lambda w: abs(models.n_parameters(720, [w] * 6, 6027) - budget)
+        ),
         lambda r: (int(r.integers(10**6, 10**7)),),
     ),
     "05.3": _Exercise(
         "The person who is scored must have no say in the choice.",
-        lambda fits: np.mean([fits[n, (fits.sum(axis=0) - fits[n]).argmax()] for n in range(len(fits))]),
+        lambda fits: np.mean(
+            [fits[n, (fits.sum(axis=0) - fits[n]).argmax()] for n in range(len(fits))]
+        ),
         lambda r: (r.normal(size=(8, 5)),),
     ),
     "06.1": _Exercise("Take the 30th root.", 0.015 ** (1 / 30), tolerance=0.01),
@@ -80,18 +117,24 @@ _EXERCISES = {
     ),
     "06.3": _Exercise(
         "Each band's posterior holds the prior once already.",
-        lambda posteriors, priors: special.softmax(np.log(posteriors / priors).sum(axis=0) + np.log(priors)),
+        lambda posteriors, priors: special.softmax(
+            np.log(posteriors / priors).sum(axis=0) + np.log(priors)
+        ),
         lambda r: (r.dirichlet(np.ones(5), 4), r.dirichlet(np.ones(5))),
     ),
     "07.1": _Exercise("Both the delay and the silence come before the sound.", 250 - 30 - 120),
     "07.2": _Exercise(
         "Cut each trial from its own onset, and only then average.",
-        lambda trials, onsets, n: np.take_along_axis(trials, onsets[:, None] + np.arange(n), 1).mean(axis=0),
+        lambda trials, onsets, n: np.take_along_axis(
+            trials, onsets[:, None] + np.arange(n), 1
+        ).mean(axis=0),
         lambda r: (r.normal(size=(4, 30)), r.integers(10, size=4), 15),
     ),
     "07.3": _Exercise(
         "The matrix to invert is sensor x sensor.",
-        lambda gain, lambda2: np.linalg.solve(gain.T @ gain + lambda2 * np.eye(gain.shape[1]), gain.T),
+        lambda gain, lambda2: np.linalg.solve(
+            gain.T @ gain + lambda2 * np.eye(gain.shape[1]), gain.T
+        ),
         lambda r: (r.normal(size=(4, 9)), r.uniform(0.1, 2)),
     ),
     "08.1": _Exercise("Frame i ends at 20 i + 25 ms.", len(np.arange(25, 285 + 1, 20))),
@@ -100,7 +143,11 @@ _EXERCISES = {
         lambda kernels, strides: 1 + (kernels - 1) @ np.cumprod([1, *strides[:-1]]),
         lambda r: (r.integers(2, 10, 4), r.integers(1, 5, 4)),
     ),
-    "08.3": _Exercise("Put a click into silence, and see how early the output moves.", lambda layer: 50 - np.flatnonzero(layer(np.eye(100)[50]))[0], _smoother),
+    "08.3": _Exercise(
+        "Put a click into silence, and see how early the output moves.",
+        lambda layer: 50 - np.flatnonzero(layer(np.eye(100)[50]))[0],
+        _smoother,
+    ),
 }
 
 
@@ -115,7 +162,10 @@ def check(name: str, answer: Any) -> None:
         expected, given = [exercise.solution], [answer]
     if given[0] is None or given[0] is ...:
         print("Not answered yet.")
-    elif all(_matches(one, wanted, exercise.tolerance) for one, wanted in zip(given, expected, strict=True)):
+    elif all(
+        _matches(one, wanted, exercise.tolerance)
+        for one, wanted in zip(given, expected, strict=True)
+    ):
         print("Right.")
     else:
         print(f"Not yet. Hint: {exercise.hint}")

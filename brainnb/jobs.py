@@ -64,12 +64,25 @@ def on_threads(
 
 
 def on_processes(
-    function: Callable[[Item], Outcome], items: Sequence[Item], description: str | None = None
+    function: Callable[[Item], Outcome],
+    items: Iterable[Item],
+    description: str | None = None,
+    n_processes: int | None = None,
 ) -> list[Outcome]:
     """Return ``function(item)`` for each item, for work that holds the interpreter lock."""
-    pool = joblib.Parallel(max(1, min(n_cores(), len(items))), return_as="generator")
-    outcomes = pool(joblib.delayed(function)(item) for item in items)
-    return list(progress(outcomes, description, len(items)))
+    total = len(items) if isinstance(items, Sequence) else None
+    n_processes = max(1, min(n_processes or n_cores(), n_cores() if total is None else total))
+    pool = joblib.Parallel(
+        n_processes, return_as="generator", batch_size=1, max_nbytes=None, idle_worker_timeout=15
+    )
+    return list(
+        progress(pool(joblib.delayed(function)(item) for item in items), description, total)
+    )
+
+
+def n_workers(bytes_each: float) -> int:
+    """As many workers as there are cores, if half of the free memory holds them."""
+    return max(1, min(n_cores(), int(psutil.virtual_memory().available / 2 // bytes_each)))
 
 
 def in_quiet_process(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
@@ -99,7 +112,9 @@ def on_cluster(
         from distributed import Client
     except ImportError as error:
         raise missing_extra("A scheduler", "dask[distributed]") from error
-    where: dict[str, Any] = {"scheduler_file" if Path(scheduler).is_file() else "address": scheduler}
+    where: dict[str, Any] = {
+        "scheduler_file" if Path(scheduler).is_file() else "address": scheduler
+    }
     with Client(**where, set_as_default=False) as client:
         futures = client.map(function, items, pure=False)
         return [future.result() for future in progress(futures, description)]

@@ -1,6 +1,15 @@
 """The cortex and its patches, recordings, source estimation and simulation."""
 
-from .cortex import adjacency, cortex_sites, is_on_cortex, patches, region_patch, to_stc, usual_region, write_maps
+from .cortex import (
+    adjacency,
+    cortex_sites,
+    is_on_cortex,
+    patches,
+    region_patch,
+    to_stc,
+    usual_region,
+    write_maps,
+)
 from .examples import write_example_study
 from .matching import read_mapping
 from .preparation import Settings, check_table, evoked_strength, prepare_person
@@ -16,3 +25,36 @@ from .simulation import (
     usual_effects,
 )
 from .sources import estimate_sources, make_inverse
+
+__all__ = [
+    "Effect",
+    "Settings",
+    "adjacency",
+    "central_site",
+    "check_table",
+    "cortex_sites",
+    "estimate_sources",
+    "evoked_strength",
+    "export_study",
+    "find_people",
+    "is_on_cortex",
+    "is_simulated",
+    "make_inverse",
+    "open_study",
+    "patches",
+    "prepare_person",
+    "random_effects",
+    "read_mapping",
+    "read_trials",
+    "recorded_stimuli",
+    "recovery",
+    "region_patch",
+    "simulate_study",
+    "study_sites",
+    "template_head",
+    "to_stc",
+    "usual_effects",
+    "usual_region",
+    "write_example_study",
+    "write_maps",
+]

@@ -89,7 +89,9 @@ def cortex_sites(mask: str | Iterable[str] = "auditory") -> xr.DataArray:
         region, _, only = name.lower().partition("-")
         if region not in {"auditory", "all", *regions("lh")} or only not in ("", *HEMISPHERES):
             known = name_some(sorted(set(regions("lh"))), 40)
-            raise ValueError(f"There is no region {name!r}. Use auditory, all, a .label file or: {known}.")
+            raise ValueError(
+                f"There is no region {name!r}. Use auditory, all, a .label file or: {known}."
+            )
         for side in [only] if only else HEMISPHERES:
             wanted = AUDITORY if region == "auditory" else [region]
             inside[side] |= np.isin(regions(side), wanted) | (region == "all")
@@ -125,7 +127,9 @@ def _path_lengths_mm(hemisphere: str, across_faces: bool) -> sparse.csr_array:
     return sparse.csr_array((lengths[first], (a[first], b[first])), (N_VERTICES,) * 2)
 
 
-def patches(sites: xr.DataArray, radius_mm: float = 20, rings: int | None = None) -> sparse.csr_array:
+def patches(
+    sites: xr.DataArray, radius_mm: float = 20, rings: int | None = None
+) -> sparse.csr_array:
     """Which sites lie in each site's patch, as a sparse boolean site x site matrix.
 
     For vertices, the radius runs along the cortex, or is a number of mesh ``rings``. For sensors
@@ -184,7 +188,11 @@ def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr
 
 def usual_region(sites: xr.DataArray) -> list[str]:
     """The left auditory cortex where it was recorded, and otherwise every site."""
-    return ["auditory-lh" if np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any() else "all"]
+    return [
+        "auditory-lh"
+        if np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any()
+        else "all"
+    ]
 
 
 def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
@@ -193,7 +201,9 @@ def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
     for number, layer in enumerate(test.layer.values, start=1):
         stem = "simulated_" * simulated + f"{number}_" + re.sub(r"\W", "-", str(layer))
         for name in ("rho", "t", "p_corrected"):
-            to_stc(test[name].sel(layer=layer)).save(folder / f"{stem}_{name}", overwrite=True, verbose="error")
+            to_stc(test[name].sel(layer=layer)).save(
+                folder / f"{stem}_{name}", overwrite=True, verbose="error"
+            )
 
 
 def to_stc(values: xr.DataArray) -> mne.SourceEstimate:

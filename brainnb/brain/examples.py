@@ -39,19 +39,33 @@ def example_epochs(
     field *= 20 / np.linalg.norm(field / np.sqrt(np.diag(head.noise)))
     evoked = np.outer(field, np.exp(-0.5 * ((times_ms - _EVOKED_PEAK_MS) / 20) ** 2))
     for name, random in simulated_people(n_people, seed):
-        sensors = simulate_sensors(head, activations, effects, times_ms, random, strength, 2).values + evoked
+        sensors = (
+            simulate_sensors(head, activations, effects, times_ms, random, strength, 2).values
+            + evoked
+        )
         repetitions, numbers = np.divmod(random.permutation(2 * len(words)), len(words))
-        trials = [sensors[r, n, :, delays.max() - delays[n] :][:, :n_samples] for r, n in zip(repetitions, numbers, strict=True)]
+        trials = [
+            sensors[r, n, :, delays.max() - delays[n] :][:, :n_samples]
+            for r, n in zip(repetitions, numbers, strict=True)
+        ]
         events = np.column_stack([np.arange(len(trials)) * 1000, 0 * numbers, numbers + 1])
         codes = {f"word/{word}": number + 1 for number, word in enumerate(words)}
-        epochs = mne.EpochsArray(np.array(trials), neuromag_info(1000 / _STEP_MS), events, -0.2, codes, verbose="error")
+        epochs = mne.EpochsArray(
+            np.array(trials), neuromag_info(1000 / _STEP_MS), events, -0.2, codes, verbose="error"
+        )
         epochs.info["bads"] = random.choice(epochs.ch_names, 2, replace=False).tolist()
-        epochs.apply_function(lambda signal: signal * 100, picks=epochs.info["bads"], verbose="error")
+        epochs.apply_function(
+            lambda signal: signal * 100, picks=epochs.info["bads"], verbose="error"
+        )
         yield name, epochs.drop(numbers == numbers[0], "blink", verbose="error")
 
 
 def write_example_study(
-    activations: Mapping[str, xr.DataArray], effects: list[Effect], delays_ms: pd.Series, cache: Cache, seed: int = 0
+    activations: Mapping[str, xr.DataArray],
+    effects: list[Effect],
+    delays_ms: pd.Series,
+    cache: Cache,
+    seed: int = 0,
 ) -> Path:
     """Write ``example_epochs`` as ``sub-01/sub-01-epo.fif`` and so on, and return the folder."""
 
@@ -60,4 +74,6 @@ def write_example_study(
             (folder / name).mkdir(exist_ok=True)
             epochs.save(folder / name / f"{name}-epo.fif", overwrite=True, verbose="error")
 
-    return cache.get("simulated-fif", [dict(activations), effects, delays_ms.to_dict(), seed], build)
+    return cache.get(
+        "simulated-fif", [dict(activations), effects, delays_ms.to_dict(), seed], build
+    )

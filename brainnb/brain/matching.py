@@ -18,9 +18,13 @@ def read_mapping(path: str | Path | None) -> dict[str, str]:
     if path is None:
         return {}
     rows = read_table(path, ["event", "stimulus"])
-    pairs = pd.DataFrame({"event": rows["event"].map(_event_key), "stimulus": rows["stimulus"].map(stimulus_label)}).drop_duplicates()
+    pairs = pd.DataFrame(
+        {"event": rows["event"].map(_event_key), "stimulus": rows["stimulus"].map(stimulus_label)}
+    ).drop_duplicates()
     if twice := sorted(set(pairs.event[pairs.event.duplicated()])):
-        raise ValueError(f"{path} gives more than one stimulus for these events: {name_some(twice)}.")
+        raise ValueError(
+            f"{path} gives more than one stimulus for these events: {name_some(twice)}."
+        )
     return dict(zip(pairs.event, pairs.stimulus, strict=True))
 
 
@@ -30,7 +34,11 @@ def _event_key(event: object) -> str:
 
 
 def match_stimuli(
-    trials: Trials, stimuli: Sequence[str], mapping: dict[str, str], ignored: Sequence[str], person: str
+    trials: Trials,
+    stimuli: Sequence[str],
+    mapping: dict[str, str],
+    ignored: Sequence[str],
+    person: str,
 ) -> list[str]:
     """The stimulus of each trial, or "" for one that is ignored."""
     known = {stimulus_label(label): label for label in stimuli}
@@ -45,8 +53,14 @@ def match_stimuli(
         tags = {stimulus_label(tag) for tag in re.split(r"[/\\]", event)} & set(known)
         if len(tags) == 1:
             return known[tags.pop()]
-        number = re.fullmatch(r"cond-(\d+)", event)  # Wingfield's files number the words from a to z
-        return known[alphabetical[int(number[1]) - 1]] if number and 0 < int(number[1]) <= len(known) else None
+        number = re.fullmatch(
+            r"cond-(\d+)", event
+        )  # Wingfield's files number the words from a to z
+        return (
+            known[alphabetical[int(number[1]) - 1]]
+            if number and 0 < int(number[1]) <= len(known)
+            else None
+        )
 
     matches = {event: match(event) for event in dict.fromkeys(trials.events)}
     if strangers := [event for event, label in matches.items() if label is None]:
@@ -69,13 +83,19 @@ def lock_to_sound(
     shifts = np.rint(shifts_ms / step_ms).astype(int)
     n_samples = len(times_ms) - (shifts.max() - shifts.min())
     if n_samples < 2:
-        raise ValueError(f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which leaves nothing of the epochs.")
+        raise ValueError(
+            f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which leaves nothing of the epochs."
+        )
     rows = pd.Series(labels).groupby(list(labels)).indices
     rows.pop("", None)
     if not rows:
         raise ValueError("No trial is left after ignoring events.")
     n_repetitions = max(map(len, rows.values())) if keep_repetitions else 1
-    values = np.full((n_repetitions, len(rows), trials.shape[1], n_samples), np.nan, np.result_type(trials.dtype, np.float32))
+    values = np.full(
+        (n_repetitions, len(rows), trials.shape[1], n_samples),
+        np.nan,
+        np.result_type(trials.dtype, np.float32),
+    )
     for number, (label, own) in enumerate(rows.items()):
         first = shifts[label] - shifts.min()
         repetitions = trials.values[own, :, first : first + n_samples]
@@ -86,5 +106,7 @@ def lock_to_sound(
         "n_trials": ("stimulus", [len(own) for own in rows.values()]),
         "time_ms": (times_ms[:n_samples] - shifts.min() * step_ms).round(3),
     }
-    locked = xr.DataArray(values, coords, ("repetition", "stimulus", space, "time_ms"), attrs=trials.attrs)
+    locked = xr.DataArray(
+        values, coords, ("repetition", "stimulus", space, "time_ms"), attrs=trials.attrs
+    )
     return locked if keep_repetitions else locked.squeeze("repetition")

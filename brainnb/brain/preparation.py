@@ -38,7 +38,11 @@ class Settings:
 
 
 def prepare_person(
-    person: PersonFiles, onsets_ms: pd.Series, settings: Settings, target: Path, cache: Cache | None = None
+    person: PersonFiles,
+    onsets_ms: pd.Series,
+    settings: Settings,
+    target: Path,
+    cache: Cache | None = None,
 ) -> None:
     """Write one person's responses, with time zero at the onset of the sound.
 
@@ -46,9 +50,26 @@ def prepare_person(
     """
     cache = cache or Cache()
     anatomy = _anatomy(person, settings)
-    used = [] if anatomy is None else [*anatomy.glob("bem/*.surf"), *anatomy.glob("surf/?h.white"), *anatomy.glob("surf/?h.sphere*")]
-    key = [person, [file.name for file in person.data], onsets_ms.to_dict(), settings, cortex_sites(settings.mask).values, sorted(used)]
-    folder = cache.get("person", key, lambda new: _prepare(person, onsets_ms, settings, new / "person.nc", cache))
+    used = (
+        []
+        if anatomy is None
+        else [
+            *anatomy.glob("bem/*.surf"),
+            *anatomy.glob("surf/?h.white"),
+            *anatomy.glob("surf/?h.sphere*"),
+        ]
+    )
+    key = [
+        person,
+        [file.name for file in person.data],
+        onsets_ms.to_dict(),
+        settings,
+        cortex_sites(settings.mask).values,
+        sorted(used),
+    ]
+    folder = cache.get(
+        "person", key, lambda new: _prepare(person, onsets_ms, settings, new / "person.nc", cache)
+    )
     shutil.copyfile(folder / "person.nc", target)
 
 
@@ -56,11 +77,19 @@ def _anatomy(person: PersonFiles, settings: Settings) -> Path | None:
     return Path(settings.subjects_dir, person.name).expanduser() if settings.subjects_dir else None
 
 
-def _prepare(person: PersonFiles, onsets_ms: pd.Series, settings: Settings, target: Path, cache: Cache) -> None:
+def _prepare(
+    person: PersonFiles, onsets_ms: pd.Series, settings: Settings, target: Path, cache: Cache
+) -> None:
     trials = read_trials(person, settings.label_column)
-    labels = match_stimuli(trials, list(onsets_ms.index), settings.mapping, settings.ignore_events, person.name)
+    labels = match_stimuli(
+        trials, list(onsets_ms.index), settings.mapping, settings.ignore_events, person.name
+    )
     shifts_ms = onsets_ms * (settings.locked_to == "file") + settings.audio_delay_ms
-    data, kernel, facts = trials.data, None, dict[str, Any](n_rejected=trials.n_rejected, read_from=person.kind)
+    data, kernel, facts = (
+        trials.data,
+        None,
+        dict[str, Any](n_rejected=trials.n_rejected, read_from=person.kind),
+    )
     if isinstance(data, xr.DataArray):
         data = _within_mask(data, settings, person.name)
     else:
@@ -72,8 +101,12 @@ def _prepare(person: PersonFiles, onsets_ms: pd.Series, settings: Settings, targ
         else:
             epochs = sources.with_average_reference(epochs)
             inverse, facts["head_model"] = _inverse(person, epochs, settings, cache)
-            subjects_dir = Path(settings.subjects_dir).expanduser() if settings.subjects_dir else None
-            kernel = sources.inverse_kernel(epochs.info, inverse, cortex_sites(settings.mask), subjects_dir)
+            subjects_dir = (
+                Path(settings.subjects_dir).expanduser() if settings.subjects_dir else None
+            )
+            kernel = sources.inverse_kernel(
+                epochs.info, inverse, cortex_sites(settings.mask), subjects_dir
+            )
             data = _as_array(epochs, "channel")
     if "pair" in data.dims:
         locked = _relabel_rdms(data, dict(zip(trials.events, labels, strict=True)), shifts_ms)
@@ -97,14 +130,23 @@ def _relabel_rdms(rdms: xr.DataArray, labels: dict[str, str], shifts_ms: pd.Seri
             "The audio files begin with different amounts of silence, and RDMs cannot be shifted "
             "word by word. If their time zero is the onset of the sound, set locked_to to 'sound'."
         )
-    ends = {name: ("pair", [labels[str(event)] for event in rdms[name].values]) for name in ("stimulus_a", "stimulus_b")}
+    ends = {
+        name: ("pair", [labels[str(event)] for event in rdms[name].values])
+        for name in ("stimulus_a", "stimulus_b")
+    }
     rdms = rdms.assign_coords(ends | {"time_ms": rdms.time_ms.values - shifts_ms.iloc[0]})
     return rdms.isel(pair=((rdms.stimulus_a != "") & (rdms.stimulus_b != "")).values)
 
 
 def _pick_channels(epochs: mne.BaseEpochs, settings: Settings, name: str) -> mne.BaseEpochs:
-    meg, eeg, others = settings.channels != "eeg", settings.channels != "meg", settings.channels == "all" and settings.space == "sensor"
-    picks = mne.pick_types(epochs.info, meg=meg, eeg=eeg, ecog=others, seeg=others, ref_meg=False, exclude=())
+    meg, eeg, others = (
+        settings.channels != "eeg",
+        settings.channels != "meg",
+        settings.channels == "all" and settings.space == "sensor",
+    )
+    picks = mne.pick_types(
+        epochs.info, meg=meg, eeg=eeg, ecog=others, seeg=others, ref_meg=False, exclude=()
+    )
     if not len(picks):
         raise ValueError(f"{name} has no channels of the kind {settings.channels!r}.")
     return epochs.pick(picks, verbose="error")
@@ -126,7 +168,9 @@ def _in_sensor_space(epochs: mne.BaseEpochs, settings: Settings) -> xr.DataArray
     data.values[:, np.isin(epochs.ch_names, epochs.info["bads"])] = np.nan
     before = data.time_ms.values <= max(settings.audio_delay_ms, data.time_ms.values[1])
     for kind in set(kinds):
-        data.values[:, kinds == kind] /= np.nanstd(data.values[..., before][:, kinds == kind], dtype=float)
+        data.values[:, kinds == kind] /= np.nanstd(
+            data.values[..., before][:, kinds == kind], dtype=float
+        )
     if not has_positions:
         return data
     is_meg = np.isin(kinds, ["mag", "grad"])
@@ -135,7 +179,9 @@ def _in_sensor_space(epochs: mne.BaseEpochs, settings: Settings) -> xr.DataArray
     return data.assign_coords(position_coords(points * 1000))
 
 
-def _inverse(person: PersonFiles, epochs: mne.BaseEpochs, settings: Settings, cache: Cache) -> tuple[Any, str]:
+def _inverse(
+    person: PersonFiles, epochs: mne.BaseEpochs, settings: Settings, cache: Cache
+) -> tuple[Any, str]:
     """The lab's own inverse, or one made from its forward model, its MRI, or the template head."""
     if path := person.helper("inv"):
         with naming(path):
@@ -145,7 +191,10 @@ def _inverse(person: PersonFiles, epochs: mne.BaseEpochs, settings: Settings, ca
         with naming(path):
             forward, origin = mne.read_forward_solution(path), "own forward model"
     elif anatomy and anatomy.is_dir() and trans:
-        forward, origin = sources.anatomical_forward(epochs.info, trans, anatomy.name, anatomy.parent), "own MRI"
+        forward, origin = (
+            sources.anatomical_forward(epochs.info, trans, anatomy.name, anatomy.parent),
+            "own MRI",
+        )
     elif settings.template_head:
         forward, origin = sources.template_forward(epochs.info, cache), "template"
     else:
@@ -186,7 +235,11 @@ def evoked_strength(people: dict[str, xr.DataArray]) -> xr.DataArray:
     curves = []
     for person in people.values():
         some = person.isel(site=slice(None, None, -(-person.sizes["site"] // 100))).compute()
-        evoked = some.mean([axis for axis in some.dims if axis not in ("site", "time_ms")]).astype(float)
+        evoked = some.mean([axis for axis in some.dims if axis not in ("site", "time_ms")]).astype(
+            float
+        )
         strength = (evoked**2).mean("site") ** 0.5
         curves.append(strength.values / float(strength.median()))
-    return xr.DataArray(curves, {"subject": list(people), "time_ms": person.time_ms.values}, name="strength")
+    return xr.DataArray(
+        curves, {"subject": list(people), "time_ms": person.time_ms.values}, name="strength"
+    )

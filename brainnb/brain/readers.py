@@ -42,7 +42,9 @@ class PersonFiles:
     def helper(self, kind: str) -> Path | None:
         found = [file for file in self.helpers if re.search(rf"[-_]{kind}\.fif", file.name.lower())]
         if len(found) > 1:
-            raise ValueError(f"{self.name} has several -{kind}.fif files; keep one: {name_some(found)}.")
+            raise ValueError(
+                f"{self.name} has several -{kind}.fif files; keep one: {name_some(found)}."
+            )
         return found[0] if found else None
 
 
@@ -63,7 +65,9 @@ def find_people(folder: str | Path) -> list[PersonFiles]:
         raise ValueError(f"recordings must be a folder, and {root} is not one.")
     files = visible_files(root)
     helpers, kinds = defaultdict(list), defaultdict(lambda: defaultdict(list))  # type: ignore[var-annotated]
-    is_bids = (root / "dataset_description.json").exists() and any(root.glob("sub-*/**/*_events.tsv"))
+    is_bids = (root / "dataset_description.json").exists() and any(
+        root.glob("sub-*/**/*_events.tsv")
+    )
     for file in files:
         name = file.name.lower()
         kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, name)), None)
@@ -93,7 +97,9 @@ def _person_name(file: Path, root: Path) -> str:
         return match[1]
     if len(relative.parts) > 1:
         return relative.parts[0]
-    return re.sub(r"([-_](run|ses|block)[-_]?\d+)*([-_][a-z]+\.fif(\.gz)?|\.\w+)$", "", file.name, flags=re.I)
+    return re.sub(
+        r"([-_](run|ses|block)[-_]?\d+)*([-_][a-z]+\.fif(\.gz)?|\.\w+)$", "", file.name, flags=re.I
+    )
 
 
 @contextlib.contextmanager
@@ -104,7 +110,17 @@ def naming(path: Path) -> Iterator[None]:
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", "Invalid tag")  # MNE only warns of a cut-off file
             yield
-    except (OSError, ValueError, TypeError, LookupError, AttributeError, RuntimeError, EOFError, Warning, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        RuntimeError,
+        EOFError,
+        Warning,
+        zipfile.BadZipFile,
+    ) as error:
         raise ValueError(f"{path} is damaged, or cannot be read: {error}") from error
 
 
@@ -115,7 +131,11 @@ def read_trials(person: PersonFiles, label_column: str | None = None) -> Trials:
     if person.kind == "arrays":
         return _read_array(person)
     if person.kind == "bids":
-        runs = [_read_bids(file, label_column) for file in person.data if file.name.endswith("_events.tsv")]
+        runs = [
+            _read_bids(file, label_column)
+            for file in person.data
+            if file.name.endswith("_events.tsv")
+        ]
     elif person.kind == "epochs":
         runs = [_read_epochs(file, label_column) for file in person.data]
     else:
@@ -127,11 +147,17 @@ def _from_epochs(epochs: mne.BaseEpochs, label_column: str | None, path: Path) -
     n_rejected = sum(bool(log) and "IGNORED" not in log for log in epochs.drop_log)
     if label_column is None:
         names = {code: name for name, code in epochs.event_id.items()}
-        return Trials([names[code] for code in epochs.events[:, 2]], epochs, dict(epochs.event_id), n_rejected)
+        return Trials(
+            [names[code] for code in epochs.events[:, 2]], epochs, dict(epochs.event_id), n_rejected
+        )
     columns = {} if epochs.metadata is None else {name.lower(): name for name in epochs.metadata}
     if label_column.lower() not in columns:
-        raise ValueError(f"{path} has no metadata column {label_column!r}; it has: {name_some(columns.values())}.")
-    return Trials(list(map(str, epochs.metadata[columns[label_column.lower()]])), epochs, {}, n_rejected)
+        raise ValueError(
+            f"{path} has no metadata column {label_column!r}; it has: {name_some(columns.values())}."
+        )
+    return Trials(
+        list(map(str, epochs.metadata[columns[label_column.lower()]])), epochs, {}, n_rejected
+    )
 
 
 def _read_epochs(path: Path, label_column: str | None) -> Trials:
@@ -143,7 +169,9 @@ def _read_epochs(path: Path, label_column: str | None) -> Trials:
 def _read_evoked(path: Path) -> Trials:
     with naming(path):
         averages = [one for one in mne.read_evokeds(path, proj=False) if one.kind == "average"]
-        epochs = _as_epochs(np.array([one.data for one in averages]), averages[0].info, averages[0].tmin)
+        epochs = _as_epochs(
+            np.array([one.data for one in averages]), averages[0].info, averages[0].tmin
+        )
     events = [one.comment for one in averages]
     if twice := [name for name, count in Counter(events).items() if count > 1]:
         raise ValueError(f"{path} holds more than one average for: {name_some(twice)}.")
@@ -164,12 +192,23 @@ def _read_bids(events_file: Path, label_column: str | None) -> Trials:
         raw = mne_bids.read_raw_bids(place.update(suffix=events_file.parent.name, extension=None))
         events, codes = mne.events_from_annotations(raw)
         metadata = mne_bids.events_file_to_annotation_kwargs(events_file)
-        epochs = mne.Epochs(raw, events, codes, *_BIDS_EPOCH_S, (-BASELINE_S, 0), preload=True, proj=False, event_repeated="drop")
+        epochs = mne.Epochs(
+            raw,
+            events,
+            codes,
+            *_BIDS_EPOCH_S,
+            (-BASELINE_S, 0),
+            preload=True,
+            proj=False,
+            event_repeated="drop",
+        )
     if label_column:
-
-
-        rows = pd.DataFrame(metadata["extras"], metadata["onset"]).assign(trial_type=metadata["description"])
-        rows = rows[~rows.index.duplicated() & ~rows.trial_type.str.lower().str.startswith(("bad", "edge"))].sort_index()
+        rows = pd.DataFrame(metadata["extras"], metadata["onset"]).assign(
+            trial_type=metadata["description"]
+        )
+        rows = rows[
+            ~rows.index.duplicated() & ~rows.trial_type.str.lower().str.startswith(("bad", "edge"))
+        ].sort_index()
         onsets_s = (epochs.events[:, 0] - raw.first_samp) / raw.info["sfreq"]
         with mne.use_log_level("error"):
             epochs.metadata = rows.reindex(onsets_s, method="nearest")
@@ -184,12 +223,25 @@ def _join_runs(runs: list[Trials], name: str) -> Trials:
         if other.ch_names != first.ch_names or not np.array_equal(other.times, first.times):
             raise ValueError(f"The files of {name} differ in their channels or times.")
         heads = [epochs.info["dev_head_t"] for epochs in (first, other)]
-        if "meg" in first and all(heads) and np.linalg.norm(np.subtract(*(h["trans"][:3, 3] for h in heads))) > _MAX_HEAD_SHIFT_M:
-            raise ValueError(f"The head of {name} moved over 5 mm between files. Bring the runs to one position with Maxwell filtering.")
-    joined = _as_epochs(np.concatenate([run.data.get_data(copy=False) for run in runs]), first.info, first.tmin)
+        if (
+            "meg" in first
+            and all(heads)
+            and np.linalg.norm(np.subtract(*(h["trans"][:3, 3] for h in heads))) > _MAX_HEAD_SHIFT_M
+        ):
+            raise ValueError(
+                f"The head of {name} moved over 5 mm between files. Bring the runs to one position with Maxwell filtering."
+            )
+    joined = _as_epochs(
+        np.concatenate([run.data.get_data(copy=False) for run in runs]), first.info, first.tmin
+    )
     joined.info["bads"] = sorted({channel for run in runs for channel in run.data.info["bads"]})
     codes = {name: code for run in runs for name, code in run.codes.items()}
-    return Trials([event for run in runs for event in run.events], joined, codes, sum(run.n_rejected for run in runs))
+    return Trials(
+        [event for run in runs for event in run.events],
+        joined,
+        codes,
+        sum(run.n_rejected for run in runs),
+    )
 
 
 def _read_stc(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -206,14 +258,23 @@ def _hemisphere(path: Path) -> str:
     for text in (path.stem[-3:], *reversed(path.parts[-3:])):
         if match := re.search(r"(?<![a-z])(lh|rh|left|right)(?![a-z])", text.lower()):
             return f"{match[1][0]}h"
-    raise ValueError(f"{path} does not say its hemisphere. End its name in -lh.stc, or put it in a folder named lh.")
+    raise ValueError(
+        f"{path} does not say its hemisphere. End its name in -lh.stc, or put it in a folder named lh."
+    )
 
 
 def _read_estimates(person: PersonFiles) -> Trials:
     trials: dict[tuple, dict[str, tuple]] = defaultdict(dict)
     for file in person.data:
         stem = re.sub(r"[-_](lh|rh|stc)$", "", file.stem, flags=re.I)
-        own = trials[stem, tuple(part for part in file.parent.parts if part.lower() not in ("lh", "rh", "left", "right"))]
+        own = trials[
+            stem,
+            tuple(
+                part
+                for part in file.parent.parts
+                if part.lower() not in ("lh", "rh", "left", "right")
+            ),
+        ]
         side = _hemisphere(file) if file.suffix.lower() == ".stc" else None
         with naming(file):
             if side:
@@ -223,15 +284,23 @@ def _read_estimates(person: PersonFiles) -> Trials:
             own["lh"] = estimate.lh_vertno, estimate.times * 1000, estimate.lh_data
             own["rh"] = estimate.rh_vertno, estimate.times * 1000, estimate.rh_data
         if estimate.subject not in (None, "fsaverage", "fsaverage5"):
-            raise ValueError(f"{file} is on the subject {estimate.subject!r}. Morph it to fsaverage with spacing=5.")
+            raise ValueError(
+                f"{file} is on the subject {estimate.subject!r}. Morph it to fsaverage with spacing=5."
+            )
     first = next(iter(trials.values()))
     sides = [side for side in HEMISPHERES if side in first]
     for (stem, _), own in trials.items():
-        if set(own) != set(first) or not all(np.array_equal(own[s][part], first[s][part]) for s in sides for part in (0, 1)):
-            raise ValueError(f"{stem} of {person.name} differs from the first file in its hemispheres, vertices or times.")
+        if set(own) != set(first) or not all(
+            np.array_equal(own[s][part], first[s][part]) for s in sides for part in (0, 1)
+        ):
+            raise ValueError(
+                f"{stem} of {person.name} differs from the first file in its hemispheres, vertices or times."
+            )
     sites = vertex_sites(first[side][0] if side in first else np.empty(0) for side in HEMISPHERES)
     events = [
-        match[2] if (match := re.match(_DEPOSIT, stem)) else re.sub(rf"^{re.escape(person.name)}[-_]", "", stem)
+        match[2]
+        if (match := re.match(_DEPOSIT, stem))
+        else re.sub(rf"^{re.escape(person.name)}[-_]", "", stem)
         for stem, _ in trials
     ]
     # Each trial is let go as it is joined, so that the data are in memory only once.
@@ -245,31 +314,56 @@ def _read_estimates(person: PersonFiles) -> Trials:
 
 def _read_array(person: PersonFiles) -> Trials:
     if len(person.data) > 1:
-        raise ValueError(f"{person.name} has several array files; keep one: {name_some(person.data)}.")
+        raise ValueError(
+            f"{person.name} has several array files; keep one: {name_some(person.data)}."
+        )
     path = person.data[0]
     with naming(path):
         if path.suffix.lower() == ".nc":
             array = xr.load_dataarray(path, engine="h5netcdf")
         else:
             with np.load(path, allow_pickle=False) as file:
-                coords = {name: file[name] for name in ("stimulus", "site", "time_ms") if name in file}
+                coords = {
+                    name: file[name] for name in ("stimulus", "site", "time_ms") if name in file
+                }
                 axes = ("repetition", "stimulus", "site", "time_ms")[-file["responses"].ndim :]
                 array = xr.DataArray(file["responses"], coords, axes)
     if "site" in array.dims and "site" not in array.coords:
         array = array.assign_coords(site=np.arange(array.sizes["site"]))
     if {"vertex", "hemisphere"} <= set(array.coords):
         array = array.sortby(["hemisphere", "vertex"])
-        array = array.assign_coords(vertex_sites(array.vertex.values[array.hemisphere.values == side] for side in HEMISPHERES).coords)
-    if set(array.dims) == {"site", "time_ms", "pair"} and {"stimulus_a", "stimulus_b", "time_ms"} <= set(array.coords):
-        return Trials(sorted(map(str, {*array.stimulus_a.values, *array.stimulus_b.values})), array, {})
-    if set(array.dims) - {"repetition"} != {"stimulus", "site", "time_ms"} or not {"stimulus", "time_ms"} <= set(array.coords):
-        raise ValueError(f"{path} must be stimulus x site x time_ms, or site x time_ms x pair, with labels; it is {array.dims}.")
+        array = array.assign_coords(
+            vertex_sites(
+                array.vertex.values[array.hemisphere.values == side] for side in HEMISPHERES
+            ).coords
+        )
+    if set(array.dims) == {"site", "time_ms", "pair"} and {
+        "stimulus_a",
+        "stimulus_b",
+        "time_ms",
+    } <= set(array.coords):
+        return Trials(
+            sorted(map(str, {*array.stimulus_a.values, *array.stimulus_b.values})), array, {}
+        )
+    if set(array.dims) - {"repetition"} != {"stimulus", "site", "time_ms"} or not {
+        "stimulus",
+        "time_ms",
+    } <= set(array.coords):
+        raise ValueError(
+            f"{path} must be stimulus x site x time_ms, or site x time_ms x pair, with labels; it is {array.dims}."
+        )
     labels = list(map(str, array.stimulus.values))
     if twice := [name for name, count in Counter(labels).items() if count > 1]:
-        raise ValueError(f"{path} lists these stimuli twice: {name_some(twice)}. Give repetitions their own axis.")
+        raise ValueError(
+            f"{path} lists these stimuli twice: {name_some(twice)}. Give repetitions their own axis."
+        )
     values = array.transpose(..., "stimulus", "site", "time_ms").values
     values = values.reshape(-1, *values.shape[-2:])
     is_there = ~np.isnan(values).all(axis=(1, 2))
-    coords = {name: axis for name, axis in array.coords.items() if axis.dims in (("site",), ("time_ms",))}
+    coords = {
+        name: axis for name, axis in array.coords.items() if axis.dims in (("site",), ("time_ms",))
+    }
     trials = xr.DataArray(values[is_there], coords, ("trial", "site", "time_ms"), attrs=array.attrs)
-    return Trials(np.resize(labels, len(values))[is_there].tolist(), trials, {}, int((~is_there).sum()))
+    return Trials(
+        np.resize(labels, len(values))[is_there].tolist(), trials, {}, int((~is_there).sum())
+    )

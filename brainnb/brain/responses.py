@@ -28,7 +28,9 @@ class _Sources(BackendArray):
         self.shape = (*sensors.shape[:-2], len(kernel), sensors.shape[-1])
 
     def __getitem__(self, key: Any) -> Any:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._read
+        )
 
     def _read(self, key: tuple) -> np.ndarray:
         *trials, sites, times = key
@@ -43,8 +45,13 @@ def write_person(path: Path, data: xr.DataArray, kernel: xr.DataArray | None = N
     if kernel is None:
         variables = {"rdms": data} if "pair" in data.dims else {"responses": data}
     else:
-        sensors = data.sel(channel=kernel.channel) if len(kernel.channel) < len(data.channel) else data
-        variables = {"sensors": sensors.astype(np.float32, copy=False), "kernel": kernel.astype(np.float32)}
+        sensors = (
+            data.sel(channel=kernel.channel) if len(kernel.channel) < len(data.channel) else data
+        )
+        variables = {
+            "sensors": sensors.astype(np.float32, copy=False),
+            "kernel": kernel.astype(np.float32),
+        }
     write_netcdf(xr.Dataset(variables, attrs=data.attrs), path)
 
 
@@ -90,7 +97,9 @@ def pick_subjects(names: list[str], subjects: Sequence | None) -> list[str]:
         numbered = [n for n in names if re.sub(r"\D", "", n).lstrip("0") == subject.lstrip("0")]
         matches = [subject] if subject in names else numbered
         if len(matches) != 1:
-            raise ValueError(f"subjects names {subject!r}, but the people are: {name_some(names, 40)}.")
+            raise ValueError(
+                f"subjects names {subject!r}, but the people are: {name_some(names, 40)}."
+            )
         chosen.add(matches[0])
     return [name for name in names if name in chosen]
 
@@ -99,7 +108,10 @@ def require_alike(people: dict[str, xr.DataArray]) -> None:
     """Name the odd one out, if people differ in their sites or times."""
     for axis, what in (("site", "vertices or sensors"), ("time_ms", "times")):
         values = {name: person[axis].values for name, person in people.items()}
-        marks = {name: fingerprint(own.round(3) + 0.0 if axis == "time_ms" else own) for name, own in values.items()}
+        marks = {
+            name: fingerprint(own.round(3) + 0.0 if axis == "time_ms" else own)
+            for name, own in values.items()
+        }
         usual = Counter(marks.values()).most_common(1)[0][0]
         if odd := [name for name, mark in marks.items() if mark != usual]:
             theirs, others = values[odd[0]], next(values[name] for name in marks if name not in odd)
@@ -115,7 +127,12 @@ def study_sites(people: dict[str, xr.DataArray]) -> xr.DataArray:
 
 def recorded_stimuli(people: dict[str, xr.DataArray]) -> list[str]:
     """Every stimulus that anybody heard."""
-    axes = [axis for person in people.values() for name, axis in person.coords.items() if str(name).startswith("stimulus")]
+    axes = [
+        axis
+        for person in people.values()
+        for name, axis in person.coords.items()
+        if str(name).startswith("stimulus")
+    ]
     return sorted({str(label) for axis in axes for label in np.unique(axis.values)})
 
 

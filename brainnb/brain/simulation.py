@@ -36,7 +36,9 @@ def neuromag_info(sample_rate_hz: float = 200) -> mne.Info:
     info = mne.create_info(canonical.ch_names, sample_rate_hz, canonical.get_channel_types())
     for channel, known in zip(info["chs"], canonical["chs"], strict=True):
         channel.update(loc=known["loc"], coil_type=known["coil_type"])
-    info["dev_head_t"] = mne.transforms.Transform("meg", "head", mne.transforms.translation(0, 0, 0.04))
+    info["dev_head_t"] = mne.transforms.Transform(
+        "meg", "head", mne.transforms.translation(0, 0, 0.04)
+    )
     info["description"] = "simulated"
     return info
 
@@ -47,7 +49,9 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
     def build(folder: Path) -> None:
         info, sites = neuromag_info(), cortex_sites("all")
         forward = template_forward(info, cache)
-        gain = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")["sol"]["data"]
+        gain = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")["sol"][
+            "data"
+        ]
         levels = np.array([_SENSOR_NOISE[kind] for kind in info.get_channel_types()])
         white = gain / levels[:, None]
         background = white @ white.T * (_BACKGROUND_SHARE * len(white) / np.square(white).sum())
@@ -61,7 +65,9 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
         write_netcdf(xr.Dataset(variables), folder / "head.nc")
 
     cache = cache or Cache()
-    return xr.load_dataset(cache.get("head", _BACKGROUND_SHARE, build) / "head.nc", engine="h5netcdf")
+    return xr.load_dataset(
+        cache.get("head", _BACKGROUND_SHARE, build) / "head.nc", engine="h5netcdf"
+    )
 
 
 def central_site(region: str) -> str:
@@ -73,14 +79,21 @@ def central_site(region: str) -> str:
 
 def usual_effects(early: str = "L3", late: str = "L7") -> list[Effect]:
     """An early layer in the left Heschl's gyrus, and a late one in the right superior temporal."""
-    return [Effect(early, central_site("transversetemporal-lh"), 80), Effect(late, central_site("superiortemporal-rh"), 170)]
+    return [
+        Effect(early, central_site("transversetemporal-lh"), 80),
+        Effect(late, central_site("superiortemporal-rh"), 170),
+    ]
 
 
 def random_effects(layers: Iterable[str], seed: int) -> list[Effect]:
     """One effect in each auditory cortex, with its layer, site and latency drawn at random."""
     random, names = np.random.default_rng(seed), list(layers)
     return [
-        Effect(str(random.choice(names)), str(random.choice(cortex_sites(mask).values)), 10 * int(random.integers(5, 21)))
+        Effect(
+            str(random.choice(names)),
+            str(random.choice(cortex_sites(mask).values)),
+            10 * int(random.integers(5, 21)),
+        )
         for mask in ("auditory-lh", "auditory-rh")
     ]
 
@@ -104,10 +117,16 @@ def simulate_sensors(
     knots_ms = np.arange(times_ms[0], times_ms[-1] + _NOISE_STEP_MS, _NOISE_STEP_MS)
     shape = (n_repetitions, len(stimuli), len(colour), len(knots_ms))
     # The mean of the repetitions is as noisy as a single one would be.
-    noise = (colour * np.sqrt(n_repetitions)).astype(np.float32) @ random.standard_normal(shape, np.float32)
+    noise = (colour * np.sqrt(n_repetitions)).astype(np.float32) @ random.standard_normal(
+        shape, np.float32
+    )
     sensors = noise @ _interpolation(knots_ms, times_ms)
     for effect in effects:
-        layer = activations[effect.layer].sel(stimulus=stimuli).transpose("stimulus", "node", "frame_ms")
+        layer = (
+            activations[effect.layer]
+            .sel(stimulus=stimuli)
+            .transpose("stimulus", "node", "frame_ms")
+        )
         frames = layer.values - layer.values.mean(axis=0)
         frames /= np.sqrt(np.square(frames).mean(axis=(0, 1))) + 1e-30
         near = _near(head.site, effect.site)
@@ -121,7 +140,9 @@ def simulate_sensors(
 
 def _near(sites: xr.DataArray, centre: str) -> np.ndarray:
     points_mm, index = positions_mm(sites), sites.get_index("site").get_loc(centre)
-    close = np.flatnonzero(np.linalg.norm(points_mm - points_mm[index], axis=1) <= _PLANTED_RADIUS_MM)
+    close = np.flatnonzero(
+        np.linalg.norm(points_mm - points_mm[index], axis=1) <= _PLANTED_RADIUS_MM
+    )
     return close[patches(sites[close], _PLANTED_RADIUS_MM)[close == index].indices]
 
 
@@ -157,13 +178,28 @@ def simulate_study(
         head = template_head(cache)
         times_ms = np.arange(-150, 600, 1000 / sample_rate_hz)
         for name, random in simulated_people(n_people, seed):
-            sensors = simulate_sensors(head, activations, effects, times_ms, random, strength, n_repetitions)
+            sensors = simulate_sensors(
+                head, activations, effects, times_ms, random, strength, n_repetitions
+            )
             sensors = sensors if n_repetitions > 1 else sensors.squeeze("repetition")
             write_person(folder / f"{name}.nc", sensors, head.kernel.sel(site=sites.values))
 
     planted = [[effect, activations[effect.layer]] for effect in effects]
     words = next(iter(activations.values())).stimulus.values
-    return cache.get("simulated", [planted, words, sites.values, n_people, float(sample_rate_hz), float(strength), n_repetitions, seed], build)
+    return cache.get(
+        "simulated",
+        [
+            planted,
+            words,
+            sites.values,
+            n_people,
+            float(sample_rate_hz),
+            float(strength),
+            n_repetitions,
+            seed,
+        ],
+        build,
+    )
 
 
 def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:

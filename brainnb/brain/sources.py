@@ -38,7 +38,12 @@ def write_template(subjects_dir: Path, subject: str = "fsaverage") -> None:
 
 @quietly()
 def anatomical_forward(
-    info: mne.Info, trans: str | Path, subject: str, subjects_dir: Path, spacing: str = "oct6", ico: int = 4
+    info: mne.Info,
+    trans: str | Path,
+    subject: str,
+    subjects_dir: Path,
+    spacing: str = "oct6",
+    ico: int = 4,
 ) -> mne.Forward:
     """A forward model from a FreeSurfer subject: three shells with EEG, and one without."""
     conductivity = (0.3, 0.006, 0.3) if "eeg" in info else (0.3,)
@@ -58,13 +63,19 @@ def template_forward(info: mne.Info, cache: Cache | None = None) -> mne.Forward:
     def build(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as subjects_dir:
             write_template(Path(subjects_dir))
-            forward = anatomical_forward(info, "fsaverage", "fsaverage", Path(subjects_dir), "all", 3)
+            forward = anatomical_forward(
+                info, "fsaverage", "fsaverage", Path(subjects_dir), "all", 3
+            )
         forward.save(folder / "template-fwd.fif", overwrite=True, verbose="error")
 
     # FIF files keep positions as float32.
-    sensors = [(c["ch_name"], int(c["coil_type"]), c["loc"].astype(np.float32)) for c in info["chs"]]
+    sensors = [
+        (c["ch_name"], int(c["coil_type"]), c["loc"].astype(np.float32)) for c in info["chs"]
+    ]
     key, cache = [sensors, info["dev_head_t"]["trans"].astype(np.float32)], cache or Cache()
-    return mne.read_forward_solution(cache.get("forward", key, build) / "template-fwd.fif", verbose="error")
+    return mne.read_forward_solution(
+        cache.get("forward", key, build) / "template-fwd.fif", verbose="error"
+    )
 
 
 @quietly()
@@ -77,12 +88,16 @@ def with_average_reference(data: mne.BaseEpochs | mne.Evoked) -> mne.BaseEpochs 
 def baseline_covariance(epochs: mne.BaseEpochs, onset_s: float = 0) -> mne.Covariance:
     """The noise in the 100 ms before the sound."""
     if epochs.tmin > onset_s - BASELINE_S / 2:
-        raise ValueError("The epochs have under 50 ms before the sound. Put a -cov.fif beside them.")
+        raise ValueError(
+            "The epochs have under 50 ms before the sound. Put a -cov.fif beside them."
+        )
     return mne.compute_covariance(epochs, tmin=max(epochs.tmin, onset_s - BASELINE_S), tmax=onset_s)
 
 
 @quietly()
-def make_inverse(info: mne.Info, forward: mne.Forward, noise: mne.Covariance) -> mne.minimum_norm.InverseOperator:
+def make_inverse(
+    info: mne.Info, forward: mne.Forward, noise: mne.Covariance
+) -> mne.minimum_norm.InverseOperator:
     """Minimum norm without depth weighting, at the rank that the noise really has."""
     rank = mne.compute_rank(noise, info=info, tol=1e-6, tol_kind="relative")
     return mne.minimum_norm.make_inverse_operator(info, forward, noise, depth=None, rank=rank)
@@ -90,7 +105,10 @@ def make_inverse(info: mne.Info, forward: mne.Forward, noise: mne.Covariance) ->
 
 @quietly()
 def estimate_sources(
-    evoked: mne.Evoked, inverse: mne.minimum_norm.InverseOperator, method: str = "MNE", lambda2: float = 1
+    evoked: mne.Evoked,
+    inverse: mne.minimum_norm.InverseOperator,
+    method: str = "MNE",
+    lambda2: float = 1,
 ) -> mne.SourceEstimate:
     """The signed current normal to the cortex; on a volume grid, its length."""
     is_free = inverse["source_ori"] == mne.io.constants.FIFF.FIFFV_MNE_FREE_ORI
@@ -107,7 +125,9 @@ def inverse_kernel(
 ) -> xr.DataArray:
     """The matrix, site x channel, that estimates sources and morphs them to fsaverage5."""
     if inverse["src"].kind != "surface":
-        raise ValueError("The searchlight needs sources on the cortical surface, or space 'sensor'.")
+        raise ValueError(
+            "The searchlight needs sources on the cortical surface, or space 'sensor'."
+        )
     # The estimate is linear, so that of the identity matrix is the kernel itself.
     identity = mne.EvokedArray(np.eye(len(info.ch_names)), info, nave=1)
     estimate = to_fsaverage5(estimate_sources(identity, inverse), subjects_dir)

@@ -1,5 +1,6 @@
 """The decoding graph: HMMs (H) over triphones (C) over a lexicon (L) over a grammar (G)."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -26,9 +27,18 @@ class Graph:
     which carries the insertion penalty, so that tuning the penalty needs no new graph.
     """
 
-    fst: Any
-    words: list[str]
-    key: str
+    folder: Path
+    cache: Cache  # keeps a temporary folder alive
+
+    @property
+    def n_bytes(self) -> int:
+        return (self.folder / "HCLG.fst").stat().st_size
+
+
+@functools.lru_cache(1)
+def load_graph(folder: Path) -> tuple[Any, list[str]]:
+    """A graph's transducer and its words, read once in each process that decodes."""
+    return kaldifst.StdConstFst.read(str(folder / "HCLG.fst")), read_json(folder / "words.json")
 
 
 def sentence_graph(
@@ -62,9 +72,8 @@ def _graph(
         jobs.in_quiet_process(_compose, tying, words, scratch, folder / "HCLG.fst")
         scratch.unlink()
 
-    cache, key = cache or Cache(), fingerprint(source, tying.table, tying.phones)
-    folder = cache.get("graph", key, build)
-    return Graph(kaldifst.StdConstFst.read(str(folder / "HCLG.fst")), read_json(folder / "words.json"), key)
+    cache = cache or Cache()
+    return Graph(cache.get("graph", fingerprint(source, tying.table, tying.phones), build), cache)
 
 
 def _compose(tying: Tying, words: list[str], arpa: Path, target: Path) -> None:

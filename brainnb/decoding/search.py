@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import kaldi_decoder
@@ -10,10 +11,11 @@ import kaldifst
 import numpy as np
 import pandas as pd
 
+from .. import jobs
 from ..hmm import Tying, lexicon
 from ..results import Cache
 from ..speech import Utterance
-from .graph import Graph, word_graph
+from .graph import Graph, load_graph, word_graph
 from .scoring import isolated_word_errors, word_error_rate, word_errors
 
 Words = tuple[str, ...]
@@ -41,25 +43,35 @@ def decode(
 
     ``beam`` is in units of the language model's log probability.
     """
-    language_weight, penalty = weights = weights or Weights()
-    options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
-    decoder = kaldi_decoder.FasterDecoder(graph.fst, options)
+    search = functools.partial(
+        _search, graph.folder, weights or Weights(), beam, max_active, cache and cache.folders
+    )
+    # Starting processes, each with its own copy of the graph, pays only for a large one.
+    n_processes = jobs.n_workers(graph.n_bytes + 5e8) if graph.n_bytes > 5e7 else 1
+    return jobs.on_processes(search, scores, n_processes=n_processes)
 
-    def search(frames: np.ndarray) -> list[str]:
-        columns = np.hstack([frames, frames - penalty], dtype=np.float32) / language_weight
-        decoder.decode(kaldi_decoder.DecodableCtc(columns))
+
+def _search(
+    folder: Path,
+    weights: Weights,
+    beam: float,
+    max_active: int,
+    caches: list[Path] | None,
+    frames: np.ndarray,
+) -> Words:
+    def best_words() -> list[str]:
+        fst, words = load_graph(folder)
+        options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
+        decoder = kaldi_decoder.FasterDecoder(fst, options)
+        columns = np.hstack([frames, frames - weights.insertion_penalty], dtype=np.float32)
+        decoder.decode(kaldi_decoder.DecodableCtc(columns / weights.language_weight))
         # If the audio ends mid-word, the best unfinished path is still the best guess.
         found, path = decoder.get_best_path(use_final_probs=decoder.reached_final())
         labels = kaldifst.get_linear_symbol_sequence(path)[2] if found else []
-        return [graph.words[label] for label in labels]
+        return [words[label] for label in labels]
 
-    if cache is None:
-        return [tuple(search(frames)) for frames in scores]
-    settings = [graph.key, weights, beam, max_active]
-    return [
-        tuple(cache.json("words", [settings, frames], functools.partial(search, frames)))
-        for frames in scores
-    ]
+    key = [folder.name, weights, beam, max_active, frames]
+    return tuple(Cache(*caches).json("words", key, best_words) if caches else best_words())
 
 
 def recognise_words(
@@ -106,6 +118,6 @@ def tune(
                     best = neighbour
         return [[*weights, rate] for weights, rate in tried.items()]
 
-    rows = (cache or Cache()).json("tuning", [graph.key, held, references], walk)
+    rows = (cache or Cache()).json("tuning", [graph.folder.name, held, references], walk)
     best = min(rows, key=lambda row: row[2])
     return Weights(*best[:2]), pd.DataFrame(rows, columns=[*Weights._fields, "wer"])

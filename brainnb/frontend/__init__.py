@@ -1,7 +1,6 @@
 """Log-mel frames, gammatone bands and modulation features."""
 
 from .filterbank import envelope_and_deviation, gammatone, gammatone_centres, gammatone_poles
-from .modulation import AM, FM, WHOLE_PHONE, WITH_THIRDS, modulation_rates_hz, phone_modulations, short_time_modulations
 from .mel import (
     FRAME_MS,
     STEP_MS,
@@ -15,3 +14,37 @@ from .mel import (
     remove_running_mean,
     stack_context,
 )
+from .modulation import (
+    AM,
+    FM,
+    WHOLE_PHONE,
+    WITH_THIRDS,
+    modulation_rates_hz,
+    phone_modulations,
+    short_time_modulations,
+)
+
+__all__ = [
+    "AM",
+    "FM",
+    "FRAME_MS",
+    "STEP_MS",
+    "WHOLE_PHONE",
+    "WITH_THIRDS",
+    "FrontEnd",
+    "deltas",
+    "envelope_and_deviation",
+    "frames",
+    "gammatone",
+    "gammatone_centres",
+    "gammatone_poles",
+    "log_mel",
+    "mel_edges_hz",
+    "mel_filters",
+    "modulation_rates_hz",
+    "phone_modulations",
+    "power_spectra",
+    "remove_running_mean",
+    "short_time_modulations",
+    "stack_context",
+]

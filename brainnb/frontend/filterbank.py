@@ -43,7 +43,13 @@ class FilterBank:
     def analytic(self, audio: np.ndarray) -> np.ndarray:
         """The next complex outputs, sample x band."""
         output = np.empty((len(audio), _LANES), np.complex64)
-        _filter(np.asarray(audio, np.float32), _COEFFICIENTS, self._state, output.view(np.float32), False)
+        _filter(
+            np.asarray(audio, np.float32),
+            _COEFFICIENTS,
+            self._state,
+            output.view(np.float32),
+            False,
+        )
         return output[:, :N_BANDS]
 
     def modulations(self, audio: np.ndarray) -> np.ndarray:
@@ -66,7 +72,11 @@ def envelope_and_deviation(audio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 def _filter(
-    audio: np.ndarray, coefficients: np.ndarray, state: np.ndarray, output: np.ndarray, demodulate: bool
+    audio: np.ndarray,
+    coefficients: np.ndarray,
+    state: np.ndarray,
+    output: np.ndarray,
+    demodulate: bool,
 ) -> None:
     """The inner loops run across bands, which are independent, so they become vector code."""
     pole_re, pole_im, gain = coefficients[0], coefficients[1], coefficients[2]

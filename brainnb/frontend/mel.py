@@ -26,7 +26,9 @@ def mel_edges_hz(n_bands: int = 40) -> np.ndarray:
 def mel_filters(n_bands: int = 40) -> np.ndarray:
     """Triangular weights, band x FFT bin."""
     bins_hz, edges_hz = fft.rfftfreq(_N_FFT, 1 / SAMPLE_RATE_HZ), mel_edges_hz(n_bands)
-    filters = [np.interp(bins_hz, corners, [0, 1, 0]) for corners in sliding_window_view(edges_hz, 3)]
+    filters = [
+        np.interp(bins_hz, corners, [0, 1, 0]) for corners in sliding_window_view(edges_hz, 3)
+    ]
     return np.array(filters, dtype=np.float32)
 
 

@@ -59,7 +59,9 @@ def phone_modulations(audio: np.ndarray, starts_ms: np.ndarray, ends_ms: np.ndar
         signals = bank.modulations(audio[done:end])[start - done :].reshape(-1, 2 * N_BANDS)
         done, level = end, float(np.abs(audio[start:end]).sum()) / max(end - start, 1)
         thirds = (signals[a:b] for a, b in itertools.pairwise(np.arange(4) * len(signals) // 3))
-        own[:] = np.hstack([_spectra(signals, level), *(_spectra(t, level, _THIRDS_STRIDE) for t in thirds)])
+        own[:] = np.hstack(
+            [_spectra(signals, level), *(_spectra(t, level, _THIRDS_STRIDE) for t in thirds)]
+        )
     return features
 
 
@@ -74,7 +76,9 @@ def short_time_modulations(audio: np.ndarray, with_spectra: bool = True) -> dict
     pieces = (bank.modulations(audio[at : at + piece]) for at in range(0, len(audio), piece))
     pooled = np.concatenate([part.reshape(-1, _POOL, 2, N_BANDS).mean(axis=1) for part in pieces])
     floor = np.float32(1e-5)
-    frames = {"bands": np.log(sliding_window_view(pooled[:, 0], 5, axis=0)[::2].mean(axis=-1) + floor)}
+    frames = {
+        "bands": np.log(sliding_window_view(pooled[:, 0], 5, axis=0)[::2].mean(axis=-1) + floor)
+    }
     if with_spectra:
         history = sliding_window_view(np.pad(pooled, ((15, 0), (0, 0), (0, 0))), 20, axis=0)[::2]
         spectra = np.abs(np.fft.rfft(history)[..., :6]) / 20

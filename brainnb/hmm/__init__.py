@@ -5,3 +5,17 @@ from .lexicon import lexicon
 from .states import Tying, frame_states, monophone_states
 from .tying import phonetic_questions, tie_states
 from .viterbi import best_path, realign
+
+__all__ = [
+    "Tying",
+    "align",
+    "align_split",
+    "best_path",
+    "frame_states",
+    "lexicon",
+    "monophone_states",
+    "phonetic_questions",
+    "realign",
+    "tie_states",
+    "unknown_words",
+]

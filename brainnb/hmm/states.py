@@ -49,7 +49,9 @@ def monophone_states(inventory: list[str] | None = None, n_states: int = N_STATE
     """One output for each of a phone's three states (or for the whole phone), and silence."""
     inventory = inventory or phones.inventory()
     n = len(inventory)
-    outputs = (np.arange(n)[:, None] - 1) * n_states + 1 + np.arange(N_STATES) * n_states // N_STATES
+    outputs = (
+        (np.arange(n)[:, None] - 1) * n_states + 1 + np.arange(N_STATES) * n_states // N_STATES
+    )
     outputs[0] = 0
     table = np.broadcast_to(outputs[None, :, None, :], (n, n, n, N_STATES))
     return Tying(inventory, table.astype(np.int32, order="C"))

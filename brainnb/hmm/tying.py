@@ -21,7 +21,9 @@ def phonetic_questions(inventory: list[str]) -> dict[str, np.ndarray]:
     sets = {str(name): column.to_numpy(bool) for name, column in features.items()}
     sets |= {f"/{phone}/": np.array(inventory) == phone for phone in inventory}
     sets |= {f"{a} {b}": sets[a] & sets[b] for a, b in itertools.combinations(features.columns, 2)}
-    distinct = {members.tobytes(): name for name, members in reversed(sets.items()) if members.any()}
+    distinct = {
+        members.tobytes(): name for name, members in reversed(sets.items()) if members.any()
+    }
     return {name: sets[name] for name in reversed(distinct.values())}
 
 
@@ -74,7 +76,8 @@ def tie_states(
     table = np.zeros((n, n, n, N_STATES), np.int32)
     outputs = itertools.count(1)
     holds = {
-        name: members[:, None] if axis == 0 else members[None, :] for name, axis, members in questions
+        name: members[:, None] if axis == 0 else members[None, :]
+        for name, axis, members in questions
     }
 
     def number(node: dict, cells: np.ndarray, neighbours: np.ndarray) -> None:
@@ -104,7 +107,9 @@ def _moments(
         states = frame_states(utterance.segments, len(values))
         frames = np.flatnonzero(states >= 0)
         rows, state = np.divmod(states[frames], N_STATES)
-        cells = np.ravel_multi_index((*triphones(utterance.segments, inventory)[rows].T, state), shape)
+        cells = np.ravel_multi_index(
+            (*triphones(utterance.segments, inventory)[rows].T, state), shape
+        )
         seen, which = np.unique(cells, return_inverse=True)
         gather = sparse.csr_array((np.ones(len(frames)), (which, frames)), (len(seen), len(values)))
         moments[seen] += gather @ np.hstack([np.ones((len(values), 1)), values, values**2])

@@ -25,17 +25,27 @@ class BandFeatures:
         self.corpus, self._cache = corpus, cache or Cache()
         self.instances = phone_instances(corpus, silence=True)
         self.labels = self.instances.phone.to_numpy(str)
-        key = [[(u.path, u.onset_ms) for u in corpus], self.instances[["utterance", "start_ms", "end_ms"]]]
+        key = [
+            [(u.path, u.onset_ms) for u in corpus],
+            self.instances[["utterance", "start_ms", "end_ms"]],
+        ]
         self._folder = self._cache.get("modulations", key, self._write)
 
     def _write(self, folder: Path) -> None:
         def compute(item: tuple) -> np.ndarray:
             number, rows = item
-            return frontend.phone_modulations(self.corpus[number].audio(), rows.start_ms, rows.end_ms)
+            return frontend.phone_modulations(
+                self.corpus[number].audio(), rows.start_ms, rows.end_ms
+            )
 
         with contextlib.ExitStack() as stack:
-            files = [stack.enter_context((folder / f"{band}.float32").open("wb")) for band in range(N_BANDS)]
-            for features in jobs.on_threads(compute, list(self.instances.groupby("utterance")), "Modulations"):
+            files = [
+                stack.enter_context((folder / f"{band}.float32").open("wb"))
+                for band in range(N_BANDS)
+            ]
+            for features in jobs.on_threads(
+                compute, list(self.instances.groupby("utterance")), "Modulations"
+            ):
                 for band, file in enumerate(files):
                     file.write(features[:, band].astype("<f4").tobytes())
 
@@ -93,11 +103,17 @@ def fit_bands(
     ``train_share`` keeps a random part of the training utterances.
     """
     order = np.random.default_rng(seed).permutation(len(train.corpus))
-    kept = train.instances.utterance.isin(order[: max(1, round(train_share * len(order)))]).to_numpy()
+    kept = train.instances.utterance.isin(
+        order[: max(1, round(train_share * len(order)))]
+    ).to_numpy()
     names, classes = np.unique(train.labels[kept], return_inverse=True)
     log_prior = np.log(np.bincount(classes) / len(classes))
     shapes = [(n, N_BANDS, len(names)) for n in (len(classes), len(test.labels))]
-    jobs.require_memory(4.4 * sum(np.prod(shape, dtype=float) for shape in shapes), "The phone feature vectors", "Set n_utterances.")
+    jobs.require_memory(
+        4.4 * sum(np.prod(shape, dtype=float) for shape in shapes),
+        "The phone feature vectors",
+        "Set n_utterances.",
+    )
     surprises = [np.empty(shape, np.float32) for shape in shapes]
 
     def fit_band(band: int) -> None:
@@ -107,7 +123,9 @@ def fit_bands(
         mixtures = fit_mixtures(parts[0], classes, round(modes_per_phone * len(names)), seed=seed)
         for surprise, part in zip(surprises, parts, strict=True):
             joint = mixtures.log_likelihoods(part) + log_prior
-            surprise[:, band] = np.minimum(logsumexp(joint, axis=1, keepdims=True) - joint, _MAX_SURPRISE)
+            surprise[:, band] = np.minimum(
+                logsumexp(joint, axis=1, keepdims=True) - joint, _MAX_SURPRISE
+            )
 
     list(jobs.on_threads(fit_band, range(N_BANDS), "Bands", min(jobs.n_cores(), 4)))
     return BandScores(names, log_prior, classes, test.labels, *surprises)

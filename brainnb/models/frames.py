@@ -12,6 +12,7 @@ from ..results import Cache
 from ..speech import Utterance
 from .network import Network
 
+_TEMPI = (0.88, 1.12)
 _BUFFER_FRAMES = 200_000  # shuffled together; this, not the corpus, sets the memory in use
 
 
@@ -70,9 +71,11 @@ def perturb(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The same utterance from another speaker: a new tempo, vocal tract length and microphone."""
     n_frames, n_bands = log_mel.shape
-    times = np.arange(0, n_frames - 0.999, random.uniform(0.88, 1.12))
+    times = np.arange(0, n_frames - 0.999, random.uniform(*_TEMPI))
     before, share = times.astype(int), (times % 1).astype(np.float32)[:, None]
-    resampled = (1 - share) * log_mel[before] + share * log_mel[np.minimum(before + 1, n_frames - 1)]
+    resampled = (1 - share) * log_mel[before] + share * log_mel[
+        np.minimum(before + 1, n_frames - 1)
+    ]
 
     centres_hz, bands = frontend.mel_edges_hz(n_bands)[1:-1], np.arange(n_bands)
     sources = np.interp(centres_hz * random.uniform(0.9, 1.1), centres_hz, bands)
@@ -92,21 +95,25 @@ def batches(
     perturbed: bool = False,
 ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """One epoch of inputs and targets, on the network's device."""
-    context = network.front_end.context
+    front_end, context = network.front_end, network.front_end.context
     order = random.permutation(len(log_mels))
-    n_buffers = min(len(order), -(-log_mels.lengths.sum() // _BUFFER_FRAMES))
-    for members in np.array_split(order, n_buffers):
-        rows, labels = [], []
+    parts = np.array_split(order, min(len(order), -(-log_mels.lengths.sum() // _BUFFER_FRAMES)))
+    n_rows = max(
+        int((log_mels.lengths[part] / _TEMPI[0] + 2 * context + 1).sum()) for part in parts
+    )
+    rows = np.empty((n_rows, front_end.n_inputs // (2 * context + 1)), np.float32)
+    for members in parts:
+        wanted, n_filled = np.full(n_rows, -1), 0
         for number in members:
-            log_mel, wanted = log_mels[number], targets[number]
+            log_mel, own = log_mels[number], targets[number]
             if perturbed:
-                log_mel, wanted = perturb(log_mel, wanted, random)
-            rows.append(repeat_edges(network.normalise(log_mel), context))
-            labels += [wanted, np.full(2 * context, -1)]
-        buffer = torch.from_numpy(np.concatenate(rows)).to(network.device)
-        wanted = np.concatenate(labels)
+                log_mel, own = perturb(log_mel, own, random)
+            padded = repeat_edges(network.normalise(log_mel), context)
+            rows[n_filled:][: len(padded)], wanted[n_filled:][: len(own)] = padded, own
+            n_filled += len(padded)
         # A frame and its context lie side by side in the buffer, so a batch is a single gather.
-        windows = buffer.view(-1).unfold(0, network.front_end.n_inputs, buffer.shape[1])
+        buffer = torch.from_numpy(rows[:n_filled]).to(network.device)
+        windows = buffer.view(-1).unfold(0, front_end.n_inputs, rows.shape[1])
         frames = random.permutation(np.flatnonzero(wanted >= 0))
         if len(frames) > batch_size:  # a last, short batch of a new size would compile new kernels
             frames = frames[len(frames) % batch_size :]

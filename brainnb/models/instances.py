@@ -22,14 +22,19 @@ WINDOW_MS = 190
 
 
 def _each_utterance(
-    model: Model, corpus: list[Utterance], instances: pd.DataFrame, reduce: Callable[[Layers, np.ndarray], Any]
+    model: Model,
+    corpus: list[Utterance],
+    instances: pd.DataFrame,
+    reduce: Callable[[Layers, np.ndarray], Any],
 ) -> Iterator:
     """Yield ``reduce(layers, rows of instances)`` for each utterance."""
     items = list(instances.groupby("utterance").indices.items())
     n_threads = torch.get_num_threads()
     torch.set_num_threads(1)  # an utterance for each core is faster than all cores for each
     try:
-        yield from jobs.on_threads(lambda item: reduce(model(corpus[item[0]].audio()), item[1]), items, "Listening")
+        yield from jobs.on_threads(
+            lambda item: reduce(model(corpus[item[0]].audio()), item[1]), items, "Listening"
+        )
     finally:
         torch.set_num_threads(n_threads)
 
@@ -53,8 +58,13 @@ def onset_averages(
     a label for every instance.
     """
     if groupings is None:
-        groupings = {name: (name, instances.phone.to_numpy(str)) for name in model(corpus[0].audio())}
-    coded = {key: (layer, *np.unique(labels, return_inverse=True)) for key, (layer, labels) in groupings.items()}
+        groupings = {
+            name: (name, instances.phone.to_numpy(str)) for name in model(corpus[0].audio())
+        }
+    coded = {
+        key: (layer, *np.unique(labels, return_inverse=True))
+        for key, (layer, labels) in groupings.items()
+    }
     onsets_ms = instances.start_ms.to_numpy(float)
 
     def reduce(layers: Layers, rows: np.ndarray) -> dict:
@@ -64,9 +74,17 @@ def onset_averages(
             frames = _nearest_frames(layers[name], onsets_ms[rows, None] + lags_ms)
             cells = codes[rows, None] * len(lags_ms) + np.arange(len(lags_ms))
             shape = (len(groups) * len(lags_ms), len(values))
-            gather = sparse.csr_array((np.ones(frames.size), (cells.ravel(), frames.ravel())), shape)
+            gather = sparse.csr_array(
+                (np.ones(frames.size), (cells.ravel(), frames.ravel())), shape
+            )
             squares = np.square(values)
-            sums[key] = [gather @ values, gather @ squares, values.sum(0), squares.sum(0), len(values)]
+            sums[key] = [
+                gather @ values,
+                gather @ squares,
+                values.sum(0),
+                squares.sum(0),
+                len(values),
+            ]
         return sums
 
     totals: dict[str, list] = {}
@@ -82,10 +100,18 @@ def onset_averages(
         counts, centre = np.bincount(codes), frame_sums / n_frames
         spread = frame_squares / n_frames - centre**2
         spread[spread <= 1e-12 * frame_squares / n_frames] = np.nan  # a dead node
-        means, powers = (part.reshape(len(groups), len(lags_ms), -1) / counts[:, None, None] for part in (sums, squares))
+        means, powers = (
+            part.reshape(len(groups), len(lags_ms), -1) / counts[:, None, None]
+            for part in (sums, squares)
+        )
         axes = ("group", "lag_ms", "node")
-        variables = {"mean": (axes, (means - centre) / np.sqrt(spread)), "variance": (axes, (powers - means**2) / spread)}
-        averages[key] = xr.Dataset(variables | {"count": ("group", counts)}, {"group": groups, "lag_ms": lags_ms})
+        variables = {
+            "mean": (axes, (means - centre) / np.sqrt(spread)),
+            "variance": (axes, (powers - means**2) / spread),
+        }
+        averages[key] = xr.Dataset(
+            variables | {"count": ("group", counts)}, {"group": groups, "lag_ms": lags_ms}
+        )
     return averages
 
 
@@ -105,7 +131,10 @@ def instance_responses(
     widths = {name: layer.sizes["node"] for name, layer in model(corpus[0].audio()).items()}
     n_bytes = 4.0 * len(instances) * sum(widths.values()) * len(kinds)
     jobs.require_memory(n_bytes, "A row for each phone instance", "Set n_utterances.")
-    found = {name: {kind: np.empty((len(instances), n), np.float32) for kind in kinds} for name, n in widths.items()}
+    found = {
+        name: {kind: np.empty((len(instances), n), np.float32) for kind in kinds}
+        for name, n in widths.items()
+    }
 
     def reduce(layers: Layers, rows: np.ndarray) -> None:
         start_ms, end_ms = starts_ms[rows], ends_ms[rows]
@@ -140,7 +169,10 @@ def _span_means(layer: xr.DataArray, starts_ms: np.ndarray, ends_ms: np.ndarray)
 
 
 def variant_portraits(
-    model: Model, corpus: list[Utterance], instances: pd.DataFrame, variants: Mapping[str, np.ndarray]
+    model: Model,
+    corpus: list[Utterance],
+    instances: pd.DataFrame,
+    variants: Mapping[str, np.ndarray],
 ) -> tuple[dict[str, xr.Dataset], np.ndarray]:
     """For each layer's groups of instances: mean responses, mean spectrogram and neighbours.
 
@@ -163,14 +195,21 @@ def variant_portraits(
         groups, nodes = instances.groupby(labels), averages[f"nodes {layer}"]
         variables = {
             "variant_onset": nodes["mean"].astype(np.float32),
-            "spectrogram": averages[f"sound {layer}"]["mean"].rename(node="band").astype(np.float32),
+            "spectrogram": averages[f"sound {layer}"]["mean"]
+            .rename(node="band")
+            .astype(np.float32),
             "n_instances": nodes["count"],
-            "examples": (("group", "example"), [np.resize(own.index[:: -(-len(own) // 3)], 3) for _, own in groups]),
+            "examples": (
+                ("group", "example"),
+                [np.resize(own.index[:: -(-len(own) // 3)], 3) for _, own in groups],
+            ),
         }
         for side in ("before", "after"):
             variables[side] = ("group", [commonest(own[side]) for _, own in groups])
         portraits[layer] = xr.Dataset(variables)
-    return portraits, np.unique(np.concatenate([portrait.examples for portrait in portraits.values()]))
+    return portraits, np.unique(
+        np.concatenate([portrait.examples for portrait in portraits.values()])
+    )
 
 
 def phone_readout(
@@ -182,12 +221,16 @@ def phone_readout(
     ``responses`` and ``labels``, so judge it on other instances.
     """
     if not isinstance(model, Network):
-        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01).fit(responses, labels).predict
+        return (
+            LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01).fit(responses, labels).predict
+        )
     owners = torch.nn.functional.one_hot(torch.from_numpy(model.tying.output_phones)).float()
 
     @torch.no_grad()
     def guess(values: np.ndarray) -> np.ndarray:
-        logits = model.logits(torch.from_numpy(values).to(model.device), model.hidden_names.index(layer) + 1)
+        logits = model.logits(
+            torch.from_numpy(values).to(model.device), model.hidden_names.index(layer) + 1
+        )
         by_phone = logits.softmax(dim=1).cpu() @ owners
         return np.array(model.tying.phones)[1 + by_phone[:, 1:].argmax(dim=1).numpy()]
 

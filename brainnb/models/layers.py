@@ -52,7 +52,11 @@ def combine(named_models: dict[str, Model]) -> Model:
 
 
 def word_activations(
-    model: Model, stimuli: list[Utterance], max_ms: float | None = PAPER_SPAN_MS, cache: Cache | None = None, whole_word: bool = False
+    model: Model,
+    stimuli: list[Utterance],
+    max_ms: float | None = PAPER_SPAN_MS,
+    cache: Cache | None = None,
+    whole_word: bool = False,
 ) -> Layers:
     """Each layer as stimulus x frame_ms x node, over the frames that the shortest word covers.
 
@@ -65,15 +69,21 @@ def word_activations(
         outputs = model.causal(sounds, until_ms, cache)
     else:
         outputs = map(model, jobs.progress(sounds, "Activations"))
-    words = [{name: _frames_until(layer, until_ms) for name, layer in word.items()} for word in outputs]
+    words = [
+        {name: _frames_until(layer, until_ms) for name, layer in word.items()} for word in outputs
+    ]
     labels = xr.Variable("stimulus", [stimulus.name for stimulus in stimuli])
     stacked = {
         name: xr.concat([word[name] for word in words], labels, join="inner") for name in words[0]
     }
     if not all(layer.sizes["frame_ms"] for layer in stacked.values()):
         shortest = stimuli[int(np.argmin([len(audio) for audio in sounds]))]
-        raise ValueError(f"No whole frame fits {until_ms:g} ms; the shortest word is {shortest.path}.")
-    return {name: layer.transpose("stimulus", "frame_ms", "node") for name, layer in stacked.items()}
+        raise ValueError(
+            f"No whole frame fits {until_ms:g} ms; the shortest word is {shortest.path}."
+        )
+    return {
+        name: layer.transpose("stimulus", "frame_ms", "node") for name, layer in stacked.items()
+    }
 
 
 def _frames_until(layer: xr.DataArray, until_ms: float) -> xr.DataArray:
@@ -105,6 +115,10 @@ def load_activations(path: str | Path) -> Layers:
     for name, variable in found.items():
         others = [axis for axis in variable.dims if axis not in ("stimulus", "frame_ms")]
         if variable.ndim != 3 or len(others) != 1:
-            raise ValueError(f"{path}: {name} has axes {variable.dims}, not stimulus, frame_ms, node.")
-        layers[name] = variable.rename({others[0]: "node"}).transpose("stimulus", "frame_ms", "node")
+            raise ValueError(
+                f"{path}: {name} has axes {variable.dims}, not stimulus, frame_ms, node."
+            )
+        layers[name] = variable.rename({others[0]: "node"}).transpose(
+            "stimulus", "frame_ms", "node"
+        )
     return layers

@@ -40,7 +40,9 @@ class TiedMixtures:
         """log p(value | class), instance x class."""
         whiten = linalg.inv(linalg.cholesky(self.covariance))
         white = values @ whiten
-        shared = -0.5 * np.square(white).sum(axis=1) + np.log(np.diag(whiten) / np.sqrt(2 * np.pi)).sum()
+        shared = (
+            -0.5 * np.square(white).sum(axis=1) + np.log(np.diag(whiten) / np.sqrt(2 * np.pi)).sum()
+        )
         by_class = np.empty((len(self.means), len(values)))
         for own, means, weights in zip(by_class, self.means, self.weights, strict=True):
             modes = _mode_scores(white, means @ whiten, weights)

@@ -19,7 +19,10 @@ PRETRAINED = {"wav2vec2": "facebook/wav2vec2-base-960h", "whisper": "openai/whis
 
 
 def load_model(
-    name: str | None, inputs: Mapping[str, Result] | None = None, words: Words | None = None, device: str = "cpu"
+    name: str | None,
+    inputs: Mapping[str, Result] | None = None,
+    words: Words | None = None,
+    device: str = "cpu",
 ) -> Model:
     """A model by name, Hugging Face name, folder, ``.safetensors`` file or ``file.py:function``.
 
@@ -34,7 +37,11 @@ def load_model(
         if notebook not in (inputs or {}):
             raise ValueError(f"The model {name!r} needs notebook {notebook}'s result among inputs.")
         result = (inputs or {})[notebook]
-        if name == "dnn" and words and is_adapted_for(adapted := load_network(result / "adapted.safetensors"), words):
+        if (
+            name == "dnn"
+            and words
+            and is_adapted_for(adapted := load_network(result / "adapted.safetensors"), words)
+        ):
             return adapted.to(device)
         network = load_network(result / "network.safetensors")
         return (network.untrained() if name == "untrained" else network).to(device)
@@ -51,12 +58,27 @@ def load_model(
 
 
 def train_nagamine(
-    split: Split, inventory: list[str] | None = None, n_epochs: int = 25, seed: int = 0, device: str = "cpu", cache: Cache | None = None
+    split: Split,
+    inventory: list[str] | None = None,
+    n_epochs: int = 25,
+    seed: int = 0,
+    device: str = "cpu",
+    cache: Cache | None = None,
 ) -> Network:
     """Nagamine's network: 792 inputs, five RBM-pretrained layers of 256, one output a phone."""
     outputs = hmm.monophone_states(inventory or phones.inventory(), n_states=1)
     front_end = FrontEnd(n_bands=24, n_deltas=2, context=5)
-    return train([256] * 5, outputs, split, "nagamine", n_epochs=n_epochs, front_end=front_end, seed=seed, device=device, cache=cache)
+    return train(
+        [256] * 5,
+        outputs,
+        split,
+        "nagamine",
+        n_epochs=n_epochs,
+        front_end=front_end,
+        seed=seed,
+        device=device,
+        cache=cache,
+    )
 
 
 def hidden_layers(model: Model) -> Model:

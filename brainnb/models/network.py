@@ -65,7 +65,9 @@ def fast_products(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type if is_fast else "cpu", torch.bfloat16, enabled=is_fast)
 
 
-def in_chunks(forward: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+def in_chunks(
+    forward: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor
+) -> torch.Tensor:
     """Run frames through layers in a few fixed sizes, since each new size compiles a kernel."""
     padded = torch.nn.functional.pad(inputs, (0, 0, 0, -len(inputs) % (_CHUNK_FRAMES // 8)))
     with fast_products(inputs.device):
@@ -91,7 +93,10 @@ class Network:
         self.notes: dict[str, Any] = {}
         random = torch.Generator().manual_seed(seed)
         sizes = [front_end.n_inputs, *widths, tying.n_outputs]
-        self.layers = [self.new_layer(number, *pair, random) for number, pair in enumerate(itertools.pairwise(sizes))]
+        self.layers = [
+            self.new_layer(number, *pair, random)
+            for number, pair in enumerate(itertools.pairwise(sizes))
+        ]
         self.node_scales = [torch.ones(width) for width in widths]
 
     def new_layer(
@@ -151,7 +156,12 @@ class Network:
     @torch.no_grad()
     def log_posteriors(self, log_mel: np.ndarray) -> np.ndarray:
         """log P(state | frame), frame x output."""
-        return in_chunks(self.logits, self.inputs(log_mel)).log_softmax(dim=1, dtype=torch.float32).cpu().numpy()
+        return (
+            in_chunks(self.logits, self.inputs(log_mel))
+            .log_softmax(dim=1, dtype=torch.float32)
+            .cpu()
+            .numpy()
+        )
 
     def scores(self, log_mel: np.ndarray) -> np.ndarray:
         """Wingfield's equation 1: log posterior minus log prior, frame x output."""
@@ -210,7 +220,9 @@ def load_network(path: str | Path) -> Network:
         with safetensors.safe_open(path, "pt") as file:
             about = json.loads((file.metadata() or {})["brainnb"])
             tying = Tying(about["phones"], file.get_tensor("tying").numpy().copy(), about["trees"])
-            network = Network(about["widths"], tying, FrontEnd(**about["front_end"]), about["activation"])
+            network = Network(
+                about["widths"], tying, FrontEnd(**about["front_end"]), about["activation"]
+            )
             for name, tensor in network.tensors().items():
                 tensor.copy_(file.get_tensor(name))
     except (safetensors.SafetensorError, KeyError) as error:

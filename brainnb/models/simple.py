@@ -10,7 +10,9 @@ from .layers import Layers, as_layer, word_activations
 
 def gammatone_model(audio: np.ndarray) -> Layers:
     """The layers "bands" (log envelopes) and "modulation" (short-time AM and FM spectra)."""
-    return {name: as_layer(values) for name, values in frontend.short_time_modulations(audio).items()}
+    return {
+        name: as_layer(values) for name, values in frontend.short_time_modulations(audio).items()
+    }
 
 
 def auditory_spectrogram(audio: np.ndarray) -> Layers:
@@ -31,8 +33,12 @@ def phone_features(stimuli: list[Utterance], frames_ms: np.ndarray) -> Layers:
     table = phones.features()
     values = []
     for word in stimuli:
-        rows = np.searchsorted(word.segments.start_ms, frames_ms + frontend.FRAME_MS / 2, "right") - 1
-        values.append(table.reindex(word.segments.phone.iloc[rows], fill_value=False).to_numpy(float))
+        rows = (
+            np.searchsorted(word.segments.start_ms, frames_ms + frontend.FRAME_MS / 2, "right") - 1
+        )
+        values.append(
+            table.reindex(word.segments.phone.iloc[rows], fill_value=False).to_numpy(float)
+        )
     coords = {"stimulus": [word.name for word in stimuli], "frame_ms": frames_ms}
     return {"phone features": xr.DataArray(values, coords, (*coords, "node"))}
 

@@ -2,7 +2,57 @@
 
 from .canvas import lines, matrix
 from .fits import cluster_extent, onset_check, rdms, region_fit, response, time_course
-from .networks import architecture, decision_tree, depth_comparison, differences, layer_at_work, learning_curves
-from .nodes import band_confusions, by_layer, node_profile, onset_responses, psi_matrix, sammon_maps, silencing, variants
+from .networks import (
+    architecture,
+    decision_tree,
+    depth_comparison,
+    differences,
+    layer_at_work,
+    learning_curves,
+)
+from .nodes import (
+    band_confusions,
+    by_layer,
+    node_profile,
+    onset_responses,
+    psi_matrix,
+    sammon_maps,
+    silencing,
+    variants,
+)
 from .sound import band_modulations, features, frame_input, gammatone_bank, mel_bank
 from .surface import SiteMap, best_layer_map, inflated, layer_maps
+
+__all__ = [
+    "SiteMap",
+    "architecture",
+    "band_confusions",
+    "band_modulations",
+    "best_layer_map",
+    "by_layer",
+    "cluster_extent",
+    "decision_tree",
+    "depth_comparison",
+    "differences",
+    "features",
+    "frame_input",
+    "gammatone_bank",
+    "inflated",
+    "layer_at_work",
+    "layer_maps",
+    "learning_curves",
+    "lines",
+    "matrix",
+    "mel_bank",
+    "node_profile",
+    "onset_check",
+    "onset_responses",
+    "psi_matrix",
+    "rdms",
+    "region_fit",
+    "response",
+    "sammon_maps",
+    "silencing",
+    "time_course",
+    "variants",
+]

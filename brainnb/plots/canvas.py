@@ -24,12 +24,20 @@ matplotlib.rcParams.update(
 COLOURS = seaborn.color_palette("colorblind").as_hex()
 BLUE, ORANGE, GREEN, RED = COLOURS[:4]
 GREY = "#808080"
-_LAYERS = dict(zip(["FBK", "L2", "L3", "L4", "L5", "L6", "L7", "TRI"], ["#000000", *COLOURS[:6], COLOURS[9]], strict=True))
+_LAYERS = dict(
+    zip(
+        ["FBK", "L2", "L3", "L4", "L5", "L6", "L7", "TRI"],
+        ["#000000", *COLOURS[:6], COLOURS[9]],
+        strict=True,
+    )
+)
 
 
 def layer_colour(name: str, layers: Sequence[str]) -> Any:
     """A DNN's layer has one colour everywhere; other models' layers are coloured by depth."""
-    return _LAYERS.get(name) or matplotlib.colormaps["viridis"](0.9 * list(layers).index(name) / max(len(layers) - 1, 1))
+    return _LAYERS.get(name) or matplotlib.colormaps["viridis"](
+        0.9 * list(layers).index(name) / max(len(layers) - 1, 1)
+    )
 
 
 def plain(text: object) -> str:
@@ -37,7 +45,9 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def new_figure(title: str, rows: int = 1, columns: int = 1, size: tuple = (9, 3.2), **options: Any) -> tuple[Figure, Any]:
+def new_figure(
+    title: str, rows: int = 1, columns: int = 1, size: tuple = (9, 3.2), **options: Any
+) -> tuple[Figure, Any]:
     figure = Figure(size, layout="constrained")
     figure.suptitle(plain(title))
     return figure, figure.subplots(rows, columns, **options)
@@ -57,14 +67,27 @@ def edges(centres: Any) -> tuple[float, float]:
     return values[0] - half, values[-1] + half
 
 
-def heatmap(axis: Axes, values: Any, x: Any = None, unit: str | None = None, signed: bool = False, **options: Any) -> Any:
+def heatmap(
+    axis: Axes,
+    values: Any,
+    x: Any = None,
+    unit: str | None = None,
+    signed: bool = False,
+    **options: Any,
+) -> Any:
     """Rows from the bottom up against ``x``, with a colour bar if a ``unit`` is given."""
     values = np.asarray(values, float)
     if signed:
         limit = options.pop("vmax", None) or np.percentile(np.abs(np.nan_to_num(values)), 99.5) or 1
         options = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit} | options
     extent = (*edges(np.arange(values.shape[1]) if x is None else x), -0.5, len(values) - 0.5)
-    options = {"cmap": "magma", "origin": "lower", "aspect": "auto", "interpolation": "nearest", "extent": extent} | options
+    options = {
+        "cmap": "magma",
+        "origin": "lower",
+        "aspect": "auto",
+        "interpolation": "nearest",
+        "extent": extent,
+    } | options
     image = axis.imshow(values, **options)
     if unit:
         colour_bar(axis, image, unit)
@@ -74,7 +97,9 @@ def heatmap(axis: Axes, values: Any, x: Any = None, unit: str | None = None, sig
 def colour_bar(axis: Axes, image: Any, unit: str) -> None:
     # A fixed width in inches, whatever the size of the axes.
     inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi
-    bar = axis.figure.colorbar(image, axis.inset_axes((1 + 0.08 / inches, 0, 0.1 / inches, 1)), label=unit)
+    bar = axis.figure.colorbar(
+        image, axis.inset_axes((1 + 0.08 / inches, 0, 0.1 / inches, 1)), label=unit
+    )
     bar.locator = matplotlib.ticker.MaxNLocator(3)
 
 
@@ -88,11 +113,24 @@ def side_legend(axis: Axes) -> None:
     axis.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
 
 
-def lines(table: pd.DataFrame | pd.Series, title: str, x_label: str, y_label: str, marks: Mapping[str, float] | None = None) -> Figure:
+def lines(
+    table: pd.DataFrame | pd.Series,
+    title: str,
+    x_label: str,
+    y_label: str,
+    marks: Mapping[str, float] | None = None,
+) -> Figure:
     """A line for each column, and a labelled level for each of ``marks``."""
     figure, axis = new_figure(title, size=(7.5, 3.2))
     for colour, (name, column) in zip(COLOURS * 9, pd.DataFrame(table).items(), strict=False):
-        axis.plot(column.index, column.to_numpy(), "-o" if len(column) <= 31 else "-", markersize=3, label=plain(name), color=_LAYERS.get(str(name), colour))
+        axis.plot(
+            column.index,
+            column.to_numpy(),
+            "-o" if len(column) <= 31 else "-",
+            markersize=3,
+            label=plain(name),
+            color=_LAYERS.get(str(name), colour),
+        )
     for style, (name, level) in zip(["--", ":", "-."], (marks or {}).items(), strict=False):
         axis.axhline(level, color=GREY, linestyle=style, label=name)
     axis.set(xlabel=x_label, ylabel=y_label)

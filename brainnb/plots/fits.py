@@ -7,23 +7,50 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .canvas import BLUE, COLOURS, GREY, heatmap, layer_colour, new_figure, plain, quick_figure, side_legend
+from .canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    heatmap,
+    layer_colour,
+    new_figure,
+    plain,
+    quick_figure,
+    side_legend,
+)
 
 
-def _draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None, controls: Sequence[str] = ()) -> None:
+def _draw_layers(
+    axis: Axes, curves: xr.DataArray, bold: str | None = None, controls: Sequence[str] = ()
+) -> None:
     layers = [name for name in curves.layer.values if name not in controls]
-    for name, values in zip(curves.layer.values, curves.transpose("layer", "latency_ms").values, strict=True):
+    for name, values in zip(
+        curves.layer.values, curves.transpose("layer", "latency_ms").values, strict=True
+    ):
         is_control = name in controls
-        colour = COLOURS[(6 + list(controls).index(name)) % 10] if is_control else layer_colour(name, layers)
+        colour = (
+            COLOURS[(6 + list(controls).index(name)) % 10]
+            if is_control
+            else layer_colour(name, layers)
+        )
         width = 1.4 if bold is None else 2.6 if name == bold else 0.8
-        axis.plot(curves.latency_ms, values, "--" if is_control else "-", color=colour, linewidth=width, label=plain(name))
+        axis.plot(
+            curves.latency_ms,
+            values,
+            "--" if is_control else "-",
+            color=colour,
+            linewidth=width,
+            label=plain(name),
+        )
     axis.set_xlabel("latency (ms)")
 
 
 def rdms(matrices: Mapping[str, xr.DataArray], title: str) -> Figure:
     """Square RDMs side by side, each on its own scale."""
     n = len(matrices)
-    boxes = [(0.04 + number / n * 0.96, 0.1, min(0.96 / n - 0.1, 0.26), 0.68) for number in range(n)]
+    boxes = [
+        (0.04 + number / n * 0.96, 0.1, min(0.96 / n - 0.1, 0.26), 0.68) for number in range(n)
+    ]
     figure, axes = quick_figure(title, (9, 2.7), *boxes)
     for axis, (name, matrix) in zip(axes, matrices.items(), strict=True):
         values = matrix.values
@@ -44,7 +71,13 @@ def cluster_extent(extent: xr.DataArray, title: str) -> Figure:
     return figure
 
 
-def region_fit(rho: xr.DataArray, title: str, ceiling: xr.DataArray | None = None, n_people: int = 1, controls: Sequence[str] = ()) -> Figure:
+def region_fit(
+    rho: xr.DataArray,
+    title: str,
+    ceiling: xr.DataArray | None = None,
+    n_people: int = 1,
+    controls: Sequence[str] = (),
+) -> Figure:
     """Mean fits (layer x latency_ms), beside the noise ceiling and its level in pure noise."""
     figure, axes = new_figure(title, 1, 1 + (ceiling is not None), size=(9.5, 3.6), squeeze=False)
     _draw_layers(axes[0, 0], rho, controls=controls)
@@ -53,7 +86,12 @@ def region_fit(rho: xr.DataArray, title: str, ceiling: xr.DataArray | None = Non
     figure.legend(loc="outside right center", fontsize=8)
     if ceiling is not None:
         axis = axes[0, 1]
-        axis.fill_between(ceiling.latency_ms, *ceiling.transpose("bound", ...).values, color="#dddddd", label="noise ceiling, lower to upper")
+        axis.fill_between(
+            ceiling.latency_ms,
+            *ceiling.transpose("bound", ...).values,
+            color="#dddddd",
+            label="noise ceiling, lower to upper",
+        )
         axis.axhline(n_people**-0.5, color=GREY, linestyle=":", label="upper bound in pure noise")
         axis.plot(rho.latency_ms, rho.max("layer"), color=BLUE, label="best model")
         axis.set(xlabel="latency (ms)", ylabel="rho")
@@ -66,13 +104,22 @@ def time_course(curves: xr.DataArray, title: str, bold: str) -> Figure:
     figure, (axis,) = quick_figure(title, (9, 2.3), (0.09, 0.2, 0.7, 0.66))
     _draw_layers(axis, curves, bold)
     axis.set_ylabel("mean rho")
-    axis.legend(loc="upper left", bbox_to_anchor=(1, 1.05), fontsize=8, ncols=2, columnspacing=1, handlelength=1.2)
+    axis.legend(
+        loc="upper left",
+        bbox_to_anchor=(1, 1.05),
+        fontsize=8,
+        ncols=2,
+        columnspacing=1,
+        handlelength=1.2,
+    )
     return figure
 
 
 def onset_check(strength: xr.DataArray, envelope: xr.DataArray | None) -> Figure:
     """The audio's mean envelope above each person's evoked response."""
-    figure, (sound, brain) = new_figure("Does the response follow the sound?", 2, size=(8, 4), sharex=True)
+    figure, (sound, brain) = new_figure(
+        "Does the response follow the sound?", 2, size=(8, 4), sharex=True
+    )
     if envelope is not None:
         sound.plot(envelope.frame_ms + 12.5, envelope, color=GREY)
     brain.plot(strength.time_ms, strength.T, color=BLUE, alpha=0.35, linewidth=0.8)

@@ -8,7 +8,16 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .canvas import BLUE, COLOURS, GREY, heatmap, layer_colour, new_figure, quick_figure, side_legend
+from .canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    heatmap,
+    layer_colour,
+    new_figure,
+    quick_figure,
+    side_legend,
+)
 from .sound import draw_phones
 
 
@@ -46,9 +55,15 @@ def decision_tree(trees: Mapping[str, dict], name: str, depth: int = 3) -> Figur
                 axis.text(level + 0.45, end, answer, va="bottom", fontsize=8, color=GREY)
         else:
             row = -next(rows)
-            text = f"{n_leaves(node)} more states" if "question" in node else f"state {node['output']}"
+            text = (
+                f"{n_leaves(node)} more states" if "question" in node else f"state {node['output']}"
+            )
             text += f" ({node['frames']} frames)"
-        box = {"boxstyle": "round", "facecolor": "#dcebf5" if is_fork else "white", "edgecolor": GREY}
+        box = {
+            "boxstyle": "round",
+            "facecolor": "#dcebf5" if is_fork else "white",
+            "edgecolor": GREY,
+        }
         axis.text(level, row, text, ha="center", va="center", fontsize=8, bbox=box)
         return row
 
@@ -58,7 +73,9 @@ def decision_tree(trees: Mapping[str, dict], name: str, depth: int = 3) -> Figur
     return figure
 
 
-def layer_at_work(layer: xr.DataArray, name: str, node: int, alignment: pd.DataFrame, phone: str) -> Figure:
+def layer_at_work(
+    layer: xr.DataArray, name: str, node: int, alignment: pd.DataFrame, phone: str
+) -> Figure:
     """A layer's nodes through the first 4 s of a sentence, and one of them on its own."""
     boxes = (0.08, 0.42, 0.82, 0.42), (0.08, 0.12, 0.82, 0.25)
     figure, (image, trace) = quick_figure(f"{name}, with /{phone}/ shaded", (9, 3.8), *boxes)
@@ -76,19 +93,32 @@ def layer_at_work(layer: xr.DataArray, name: str, node: int, alignment: pd.DataF
 
 def architecture(name: str, widths: list[int], clustering: pd.DataFrame) -> Figure:
     """One architecture's widths, and its phone clustering among the others'."""
-    figure, (shape, index) = quick_figure(f"Architecture: {name}", (9, 3), (0.08, 0.16, 0.38, 0.7), (0.58, 0.16, 0.38, 0.7))
+    figure, (shape, index) = quick_figure(
+        f"Architecture: {name}", (9, 3), (0.08, 0.16, 0.38, 0.7), (0.58, 0.16, 0.38, 0.7)
+    )
     layers = [f"L{number + 2}" for number in range(len(widths))]
-    shape.bar_label(shape.bar(layers, widths, color=[layer_colour(layer, layers) for layer in layers]))
+    shape.bar_label(
+        shape.bar(layers, widths, color=[layer_colour(layer, layers) for layer in layers])
+    )
     shape.set(xlabel="layer", ylabel="nodes")
     for other, rows in clustering[clustering.labelling == "phone"].groupby("role", sort=False):
-        index.plot(rows.layer, rows.davies_bouldin, "-o", markersize=3, color=BLUE if other == name else "#cccccc", zorder=2 + (other == name))
+        index.plot(
+            rows.layer,
+            rows.davies_bouldin,
+            "-o",
+            markersize=3,
+            color=BLUE if other == name else "#cccccc",
+            zorder=2 + (other == name),
+        )
     index.set(xlabel="layer (grey: the other architectures)", ylabel="Davies-Bouldin, phones")
     return figure
 
 
 def differences(table: pd.DataFrame) -> Figure:
     """Each architecture's word error minus BN7's, with its interval."""
-    figure, axes = new_figure("Word error minus BN7's, with 95% intervals", 1, 2, size=(8, 2.8), sharey=True)
+    figure, axes = new_figure(
+        "Word error minus BN7's, with 95% intervals", 1, 2, size=(8, 2.8), sharey=True
+    )
     for axis, (task, rows) in zip(axes, table.groupby("task", sort=False), strict=False):
         axis.hlines(rows.architecture, 100 * rows.low, 100 * rows.high, color=BLUE)
         axis.plot(100 * rows.difference, rows.architecture, "o", color=BLUE)
@@ -100,10 +130,21 @@ def differences(table: pd.DataFrame) -> Figure:
 
 def depth_comparison(measures: Mapping[str, pd.DataFrame]) -> Figure:
     """Models side by side. Each table has ``role`` (the model), ``layer`` and ``value``."""
-    figure, axes = new_figure("Models side by side, from first layer to last", 1, len(measures), size=(10, 3.2))
+    figure, axes = new_figure(
+        "Models side by side, from first layer to last", 1, len(measures), size=(10, 3.2)
+    )
     for axis, (label, table) in zip(np.atleast_1d(axes), measures.items(), strict=True):
-        for colour, (name, rows) in zip(itertools.cycle(COLOURS), table.groupby("role", sort=False)):
-            axis.plot(np.linspace(0, 1, len(rows)), rows.value, "-o", markersize=3, color=colour, label=name)
+        for colour, (name, rows) in zip(
+            itertools.cycle(COLOURS), table.groupby("role", sort=False)
+        ):
+            axis.plot(
+                np.linspace(0, 1, len(rows)),
+                rows.value,
+                "-o",
+                markersize=3,
+                color=colour,
+                label=name,
+            )
         axis.set(xlabel="relative depth", ylabel=label)
     side_legend(axis)
     return figure

@@ -10,7 +10,19 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from .. import phones
-from .canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, colour_bar, heatmap, label_rows, new_figure, plain, quick_figure
+from .canvas import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    colour_bar,
+    heatmap,
+    label_rows,
+    new_figure,
+    plain,
+    quick_figure,
+)
 
 _ROLES = {"model": BLUE, "untrained": GREY, "beside": ORANGE}
 
@@ -22,10 +34,24 @@ def _in_table_order(names: Sequence[str]) -> list[str]:
 
 def onset_responses(means: xr.DataArray, layer: str, nodes: Mapping[int, str]) -> Figure:
     """Nagamine's Figure 1, from group x lag_ms x node; ``nodes`` gives each one's caption."""
-    figure, axes = new_figure(f"Mean responses of {layer} nodes around each phone's onset", 1, max(len(nodes), 1), size=(9, 5.4), sharey=True, squeeze=False)
+    figure, axes = new_figure(
+        f"Mean responses of {layer} nodes around each phone's onset",
+        1,
+        max(len(nodes), 1),
+        size=(9, 5.4),
+        sharey=True,
+        squeeze=False,
+    )
     order = _in_table_order(list(means.group.values))[::-1]
     for axis, (node, caption) in zip(axes[0], nodes.items(), strict=False):
-        heatmap(axis, means.sel(group=order, node=node), means.lag_ms, "z-score" if axis is axes[0, -1] else None, True, vmax=2.5)
+        heatmap(
+            axis,
+            means.sel(group=order, node=node),
+            means.lag_ms,
+            "z-score" if axis is axes[0, -1] else None,
+            True,
+            vmax=2.5,
+        )
         axis.axvline(0, color="black", linestyle=":", linewidth=0.8)
         axis.set(title=f"node {node} ({caption})", xlabel="time from onset (ms)")
     label_rows(axes[0, 0], order)
@@ -35,20 +61,34 @@ def onset_responses(means: xr.DataArray, layer: str, nodes: Mapping[int, str]) -
 def psi_matrix(trees: tuple, by_feature: pd.DataFrame, layer: str, n_groups: int = 6) -> Figure:
     """Nagamine's Figure 2, from ``selectivity.upgma`` and ``selectivity.by_feature``."""
     psi, node_tree, phone_tree = trees
-    figure, axes = new_figure(f"Phoneme selectivity in {layer}", 3, 2, size=(9, 8), width_ratios=[1, 9], height_ratios=[1.2, 8, 4.5])
+    figure, axes = new_figure(
+        f"Phoneme selectivity in {layer}",
+        3,
+        2,
+        size=(9, 8),
+        width_ratios=[1, 9],
+        height_ratios=[1.2, 8, 4.5],
+    )
     (_, top), (side, main), (_, features) = axes
     for axis in (*axes[:, 0], top):
         axis.axis("off")
     if node_tree is not None:
         cut = node_tree[-min(n_groups - 1, len(node_tree)), 2]
         hierarchy.set_link_color_palette(COLOURS[:7])
-        columns = hierarchy.dendrogram(node_tree, color_threshold=cut, above_threshold_color=GREY, ax=top, no_labels=True)
+        columns = hierarchy.dendrogram(
+            node_tree, color_threshold=cut, above_threshold_color=GREY, ax=top, no_labels=True
+        )
         hierarchy.set_link_color_palette(None)
-        rows = hierarchy.dendrogram(phone_tree, orientation="left", ax=side, no_labels=True, link_color_func=lambda _: GREY)
+        rows = hierarchy.dendrogram(
+            phone_tree, orientation="left", ax=side, no_labels=True, link_color_func=lambda _: GREY
+        )
         psi = psi.iloc[rows["leaves"], columns["leaves"]]
         for branches in (*top.collections, *side.collections):
             branches.set_linewidth(0.8)
-    for axis, table, unit in ((main, psi, "PSI"), (features, by_feature[psi.columns][::-1], "mean PSI")):
+    for axis, table, unit in (
+        (main, psi, "PSI"),
+        (features, by_feature[psi.columns][::-1], "mean PSI"),
+    ):
         heatmap(axis, table, unit=unit, cmap="Greys", vmin=0, vmax=len(psi) - 1)
         label_rows(axis, table.index)
         axis.set_xticks([])
@@ -58,22 +98,33 @@ def psi_matrix(trees: tuple, by_feature: pd.DataFrame, layer: str, n_groups: int
 
 def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
     """A panel for each ``labelling``, a line for each ``role``, and the input as a level."""
-    panels = dict(list(table.groupby("labelling", sort=False))) if "labelling" in table else {"": table}
+    panels = (
+        dict(list(table.groupby("labelling", sort=False))) if "labelling" in table else {"": table}
+    )
     n_rows, n_columns = -(-len(panels) // 3), min(len(panels), 3)
-    figure, axes = new_figure(title, n_rows, n_columns, size=(4.5 + 1.7 * n_columns, 0.6 + 2.3 * n_rows), squeeze=False)
+    figure, axes = new_figure(
+        title, n_rows, n_columns, size=(4.5 + 1.7 * n_columns, 0.6 + 2.3 * n_rows), squeeze=False
+    )
     layers = list(table.layer[table.role == table.role.iloc[0]].unique())
     for axis, (labelling, rows) in zip(axes.flat, panels.items(), strict=False):
         for colour, (role, own) in zip(itertools.cycle(COLOURS), rows.groupby("role", sort=False)):
             if role == "input":
-                axis.axhline(own[value].iloc[0], color=GREEN, linestyle="--", label="input (log-mel)")
+                axis.axhline(
+                    own[value].iloc[0], color=GREEN, linestyle="--", label="input (log-mel)"
+                )
                 continue
             # Another model's layers are spread over the same relative depth.
-            depths, colour = np.linspace(0, len(layers) - 1, len(own)), _ROLES.get(str(role), colour)
+            depths, colour = (
+                np.linspace(0, len(layers) - 1, len(own)),
+                _ROLES.get(str(role), colour),
+            )
             axis.plot(depths, own[value], "-o", markersize=3, color=colour, label=role)
             if "low" in own:
                 axis.fill_between(depths, own.low, own.high, color=colour, alpha=0.2, linewidth=0)
         if rows[value].isna().all():
-            axis.text(0.5, 0.5, "not in this corpus", ha="center", color=GREY, transform=axis.transAxes)
+            axis.text(
+                0.5, 0.5, "not in this corpus", ha="center", color=GREY, transform=axis.transAxes
+            )
             axis.set_yticks([])
         axis.set_xticks(range(len(layers)), map(plain, layers), rotation=90 * (len(layers) > 8))
         axis.set(title=labelling, xlabel="layer", ylabel=unit)
@@ -83,19 +134,34 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
     return figure
 
 
-def sammon_maps(points: pd.DataFrame, layer: str, phone_table: pd.DataFrame | None = None) -> Figure:
+def sammon_maps(
+    points: pd.DataFrame, layer: str, phone_table: pd.DataFrame | None = None
+) -> Figure:
     figure, axes = new_figure(f"Sammon map of {layer} (correlation distance)", 1, 2, size=(9, 4.8))
     table = phones.table() if phone_table is None else phone_table
     for axis, scheme in zip(axes, ("place", "manner"), strict=True):
         classes = phones.classes(points.index, scheme, table)
-        for name, colour, marker in zip(table[scheme].unique(), itertools.cycle([GREY, *COLOURS[:5]]), itertools.cycle(".os^Dv"), strict=False):
+        for name, colour, marker in zip(
+            table[scheme].unique(),
+            itertools.cycle([GREY, *COLOURS[:5]]),
+            itertools.cycle(".os^Dv"),
+            strict=False,
+        ):
             own = points[classes == name]
             axis.scatter(own.x, own.y, 22, colour, marker=marker, label=name or "vowel")
         axis.set(title=f"by {scheme}", xticks=[], yticks=[])
         axis.margins(0.08)
         axis.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
         for phone, place in _label_places(points.dropna()).items():
-            axis.annotate(plain(phone), points.loc[phone], place, textcoords="offset points", ha="center", va="center", fontsize=8)
+            axis.annotate(
+                plain(phone),
+                points.loc[phone],
+                place,
+                textcoords="offset points",
+                ha="center",
+                va="center",
+                fontsize=8,
+            )
     return figure
 
 
@@ -105,7 +171,9 @@ def _label_places(points: pd.DataFrame) -> dict[str, np.ndarray]:
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     offsets, taken, places = 8.5 * np.c_[np.sin(angles), np.cos(angles)], list(spots), {}
     for number, (name, spot) in enumerate(zip(points.index, spots, strict=True)):
-        room = np.linalg.norm((spot + offsets)[:, None] - np.delete(taken, number, axis=0), axis=2).min(axis=1)
+        room = np.linalg.norm(
+            (spot + offsets)[:, None] - np.delete(taken, number, axis=0), axis=2
+        ).min(axis=1)
         places[name] = offsets[room.clip(max=13).argmax()]
         taken.append(spot + places[name])
     return places
@@ -113,8 +181,13 @@ def _label_places(points: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def silencing(table: pd.DataFrame, layer: str) -> Figure:
     figure, axis = new_figure(f"Silencing nodes of {layer}", size=(8, 3))
-    for offset, column, colour, label in ((-0.2, "loss_selective", BLUE, "its selective nodes"), (0.2, "loss_random", GREY, "as many random nodes")):
-        axis.bar(np.arange(len(table)) + offset, 100 * table[column], 0.4, color=colour, label=label)
+    for offset, column, colour, label in (
+        (-0.2, "loss_selective", BLUE, "its selective nodes"),
+        (0.2, "loss_random", GREY, "as many random nodes"),
+    ):
+        axis.bar(
+            np.arange(len(table)) + offset, 100 * table[column], 0.4, color=colour, label=label
+        )
     axis.set_xticks(range(len(table)), table.feature)
     axis.set(xlabel="feature", ylabel="accuracy lost on its phones (points)")
     axis.legend()
@@ -127,14 +200,33 @@ def node_profile(layer: xr.Dataset, name: str, phone: str, node: int) -> Figure:
     figure, (bars, course) = quick_figure(f"Node {node} of {name}", (9, 2.5), *boxes)
     order = _in_table_order(list(layer.phone.values))
     own = layer.isel(node=node).sel(phone=order)
-    bars.vlines(range(len(order)), 0, own.psi.values, [ORANGE if p == phone else BLUE for p in order], linewidth=7)
+    bars.vlines(
+        range(len(order)),
+        0,
+        own.psi.values,
+        [ORANGE if p == phone else BLUE for p in order],
+        linewidth=7,
+    )
     for place, label in enumerate(order):  # plain text draws several times faster than ticks
-        bars.text(place, -0.03, plain(label), transform=bars.get_xaxis_transform(), ha="center", va="top", rotation=90, fontsize=7)
+        bars.text(
+            place,
+            -0.03,
+            plain(label),
+            transform=bars.get_xaxis_transform(),
+            ha="center",
+            va="top",
+            rotation=90,
+            fontsize=7,
+        )
     bars.set(xticks=[], ylim=(0, len(order)), xlim=(-1, len(order)), ylabel="PSI")
     gaps = np.full((len(order), 1), np.nan)
     others = np.hstack([own.onset.transpose("phone", "lag_ms").values, gaps]).ravel()
-    course.plot(np.tile(np.append(own.lag_ms, np.nan), len(order)), others, color="#cccccc", linewidth=0.6)
-    course.plot(own.lag_ms, own.onset.sel(phone=phone), color=ORANGE, linewidth=2, label=plain(f"/{phone}/"))
+    course.plot(
+        np.tile(np.append(own.lag_ms, np.nan), len(order)), others, color="#cccccc", linewidth=0.6
+    )
+    course.plot(
+        own.lag_ms, own.onset.sel(phone=phone), color=ORANGE, linewidth=2, label=plain(f"/{phone}/")
+    )
     course.set(xlabel="time from onset (ms)", ylabel="z-score", xticks=[-100, 0, 100, 200])
     course.legend(loc="upper right", handlelength=1)
     return figure
@@ -144,31 +236,46 @@ def variants(layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int]) -> 
     """Nagamine's Figure 4: each variant's mean auditory spectrogram, and its nodes' responses."""
     groups = [group for group in layer.group.values if group.rpartition("/")[0] == phone]
     boxes = [(0.07 + 0.2 * n, 0.18, 0.17, 0.6) for n in range(len(groups))]
-    figure, (*panels, course) = quick_figure(f"Variants of /{phone}/ in {name}", (9, 2.7), *boxes, (0.79, 0.18, 0.19, 0.6))
+    figure, (*panels, course) = quick_figure(
+        f"Variants of /{phone}/ in {name}", (9, 2.7), *boxes, (0.79, 0.18, 0.19, 0.6)
+    )
     for axis, group, colour in zip(panels, groups, COLOURS, strict=False):
         own = layer.sel(group=group)
         image = heatmap(axis, own.spectrogram.T, layer.lag_ms, None, True, vmax=1.5)
         axis.set_title(plain(f"{group} (n = {int(own.n_instances)})"), color=colour)
         axis.set(xlabel="time from onset (ms)", xticks=[0, 150], yticks=[])
         for node, style in zip(nodes, ["-", "--", ":"], strict=False):
-            course.plot(layer.lag_ms, own.variant_onset.isel(node=node), style, color=colour, linewidth=1.2)
+            course.plot(
+                layer.lag_ms, own.variant_onset.isel(node=node), style, color=colour, linewidth=1.2
+            )
     colour_bar(panels[-1], image, "level (z)")
     panels[0].set_yticks([0, 13, 29], ["73", "1000", "6681"])
     panels[0].set_ylabel("frequency (Hz)", labelpad=0)
-    course.set(xlabel="time from onset (ms)", ylabel="z-score", xticks=[0, 150], title="node " + ", ".join(map(str, nodes[:3])))
+    course.set(
+        xlabel="time from onset (ms)",
+        ylabel="z-score",
+        xticks=[0, 150],
+        title="node " + ", ".join(map(str, nodes[:3])),
+    )
     return figure
 
 
 def band_confusions(counts: xr.DataArray, centres_hz: np.ndarray, band: int, phone: str) -> Figure:
     """One phone's error in every band, and what one band hears instead; band x spoken x guessed."""
     boxes = (0.08, 0.18, 0.38, 0.68), (0.57, 0.18, 0.41, 0.68)
-    figure, (errors, heard) = quick_figure(f"/{phone}/ in band {band + 1} ({centres_hz[band]:.0f} Hz)", (9, 2.9), *boxes)
+    figure, (errors, heard) = quick_figure(
+        f"/{phone}/ in band {band + 1} ({centres_hz[band]:.0f} Hz)", (9, 2.9), *boxes
+    )
     shares = counts.sel(spoken=phone) / counts.sel(spoken=phone).sum("guessed")
     wrong = 1 - shares.sel(guessed=phone).values
     errors.plot(np.arange(1, len(wrong) + 1), wrong, color=BLUE)
     errors.plot(band + 1, wrong[band], "o", color=ORANGE)
     errors.set(xlabel="band", ylabel="share wrong", ylim=(0, 1.03))
     top = shares[band].to_series().nlargest(10)
-    heard.bar(list(map(plain, top.index)), top.to_numpy(), color=[ORANGE if name == phone else BLUE for name in top.index])
+    heard.bar(
+        list(map(plain, top.index)),
+        top.to_numpy(),
+        color=[ORANGE if name == phone else BLUE for name in top.index],
+    )
     heard.set(xlabel="heard as", ylabel="share")
     return figure

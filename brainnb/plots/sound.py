@@ -16,18 +16,30 @@ def draw_phones(axis: Axes, alignment: pd.DataFrame, highlight: str | None = Non
     """Boundaries, and above the axes the labels that have room."""
     span_ms = np.ptp(axis.get_xlim())
     shown = alignment[alignment.start_ms < axis.get_xlim()[1]]
-    axis.vlines(shown.start_ms[1:], 0, 1, transform=axis.get_xaxis_transform(), color=GREY, linewidth=0.4)
+    axis.vlines(
+        shown.start_ms[1:], 0, 1, transform=axis.get_xaxis_transform(), color=GREY, linewidth=0.4
+    )
     for start_ms, end_ms, phone in shown[["start_ms", "end_ms", "phone"]].to_numpy():
         if phone == highlight:
             axis.axvspan(start_ms, end_ms, color=ORANGE, alpha=0.3, linewidth=0)
         if end_ms - start_ms > span_ms * len(phone) / 130 and end_ms <= axis.get_xlim()[1]:
-            axis.text((start_ms + end_ms) / 2, 1.02, plain(phone), transform=axis.get_xaxis_transform(), ha="center", va="bottom", fontsize=7.5)
+            axis.text(
+                (start_ms + end_ms) / 2,
+                1.02,
+                plain(phone),
+                transform=axis.get_xaxis_transform(),
+                ha="center",
+                va="bottom",
+                fontsize=7.5,
+            )
 
 
 def draw_waveform(axis: Axes, audio: np.ndarray, alignment: pd.DataFrame | None = None) -> None:
     # Each millisecond's range looks the same as every sample, and draws much faster.
     chunks = audio[: len(audio) // _SAMPLES_PER_MS * _SAMPLES_PER_MS].reshape(-1, _SAMPLES_PER_MS)
-    axis.fill_between(np.arange(len(chunks)), chunks.min(axis=1), chunks.max(axis=1), color=BLUE, linewidth=0.3)
+    axis.fill_between(
+        np.arange(len(chunks)), chunks.min(axis=1), chunks.max(axis=1), color=BLUE, linewidth=0.3
+    )
     axis.set(xlim=(0, len(chunks)), ylabel="amplitude")
     if alignment is not None:
         draw_phones(axis, alignment)
@@ -37,9 +49,16 @@ def _centres_ms(features: np.ndarray) -> np.ndarray:
     return 12.5 + 10 * np.arange(len(features))
 
 
-def features(title: str, audio: np.ndarray, alignment: pd.DataFrame | None, panels: Mapping[tuple[str, str], np.ndarray]) -> Figure:
+def features(
+    title: str,
+    audio: np.ndarray,
+    alignment: pd.DataFrame | None,
+    panels: Mapping[tuple[str, str], np.ndarray],
+) -> Figure:
     """A waveform above frame x row arrays, each keyed by what its rows and its values are."""
-    figure, axes = new_figure(title, 1 + len(panels), size=(9, 1.9 + 1.5 * len(panels)), sharex=True, squeeze=False)
+    figure, axes = new_figure(
+        title, 1 + len(panels), size=(9, 1.9 + 1.5 * len(panels)), sharex=True, squeeze=False
+    )
     for axis, ((rows, unit), values) in zip(axes[1:, 0], panels.items(), strict=True):
         is_signed = abs(values.mean()) < 0.3 * values.std()
         heatmap(axis, values.T, _centres_ms(values), unit, is_signed)
@@ -49,10 +68,14 @@ def features(title: str, audio: np.ndarray, alignment: pd.DataFrame | None, pane
     return figure
 
 
-def frame_input(audio: np.ndarray, alignment: pd.DataFrame, log_mel: np.ndarray, stacked: np.ndarray, frame: int) -> Figure:
+def frame_input(
+    audio: np.ndarray, alignment: pd.DataFrame, log_mel: np.ndarray, stacked: np.ndarray, frame: int
+) -> Figure:
     """Where one frame lies in the sound, and the 720 values that the network gets for it."""
     boxes = (0.07, 0.62, 0.56, 0.2), (0.07, 0.14, 0.56, 0.44), (0.77, 0.14, 0.14, 0.68)
-    figure, (wave, mel, inputs) = quick_figure(f"The frame that starts at {10 * frame} ms", (9, 3.4), *boxes)
+    figure, (wave, mel, inputs) = quick_figure(
+        f"The frame that starts at {10 * frame} ms", (9, 3.4), *boxes
+    )
     draw_waveform(wave, audio, alignment)
     heatmap(mel, log_mel.T, _centres_ms(log_mel), "log power")
     wave.set_xticks([])
@@ -67,7 +90,9 @@ def frame_input(audio: np.ndarray, alignment: pd.DataFrame, log_mel: np.ndarray,
 
 def mel_bank(filters: np.ndarray, power: np.ndarray) -> Figure:
     """One frame's spectrum above the filters that pool it."""
-    figure, (top, bottom) = new_figure("One frame's spectrum, and the mel filters", 2, size=(9, 3.6), sharex=True)
+    figure, (top, bottom) = new_figure(
+        "One frame's spectrum, and the mel filters", 2, size=(9, 3.6), sharex=True
+    )
     frequencies_hz = np.linspace(0, 8000, filters.shape[1])
     top.plot(frequencies_hz, 10 * np.log10(power + 1e-12), color=BLUE)
     bottom.plot(frequencies_hz, filters.T, color=GREY, linewidth=0.8)
@@ -78,9 +103,15 @@ def mel_bank(filters: np.ndarray, power: np.ndarray) -> Figure:
 
 def gammatone_bank(impulse_responses: np.ndarray, band: int = 13) -> Figure:
     """Höge's Figure 2, from the complex impulse responses (sample x band)."""
-    figure, (left, right) = new_figure(f"The gammatone bank, with band {band + 1} in colour", 1, 2, width_ratios=[1, 2])
+    figure, (left, right) = new_figure(
+        f"The gammatone bank, with band {band + 1} in colour", 1, 2, width_ratios=[1, 2]
+    )
     own = impulse_responses[: 20 * _SAMPLES_PER_MS, band]
-    left.plot(np.arange(len(own)) / _SAMPLES_PER_MS, np.c_[own.real, abs(own)], label=["real part", "envelope"])
+    left.plot(
+        np.arange(len(own)) / _SAMPLES_PER_MS,
+        np.c_[own.real, abs(own)],
+        label=["real part", "envelope"],
+    )
     left.set(xlabel="time (ms)", ylabel="impulse response")
     left.legend()
     frequencies_hz = np.fft.rfftfreq(len(impulse_responses), 1 / 16_000)
@@ -92,7 +123,13 @@ def gammatone_bank(impulse_responses: np.ndarray, band: int = 13) -> Figure:
     return figure
 
 
-def band_modulations(title: str, analytic: np.ndarray, deviation_hz: np.ndarray, rates_hz: np.ndarray, spectra: np.ndarray) -> Figure:
+def band_modulations(
+    title: str,
+    analytic: np.ndarray,
+    deviation_hz: np.ndarray,
+    rates_hz: np.ndarray,
+    spectra: np.ndarray,
+) -> Figure:
     """Höge's Figures 3 and 4 for one phone and band; ``spectra`` holds AM and then FM bins."""
     boxes = [(x, y, 0.39, 0.3) for y in (0.58, 0.12) for x in (0.09, 0.59)]
     figure, (envelope, deviation, am, fm) = quick_figure(title, (9, 4), *boxes)

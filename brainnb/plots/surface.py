@@ -34,7 +34,10 @@ def _fsaverage(name: str, hemisphere: str) -> Any:
 def _view(hemisphere: str, medial: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pixel's vertex (-1 outside) and grey level, and each vertex's pixel."""
     mesh = _fsaverage("infl", hemisphere)
-    points, faces = mesh.coordinates - (mesh.coordinates.max(0) + mesh.coordinates.min(0)) / 2, mesh.faces
+    points, faces = (
+        mesh.coordinates - (mesh.coordinates.max(0) + mesh.coordinates.min(0)) / 2,
+        mesh.faces,
+    )
     facing = 1 if (hemisphere == "rh") != medial else -1
     scale = 0.96 * min(_WIDTH / np.ptp(points[:, 1]), _HEIGHT / np.ptp(points[:, 2]))
     pixels = points[:, 1:] * [facing * scale, -scale] + [_WIDTH / 2, _HEIGHT / 2]
@@ -66,7 +69,9 @@ class SiteMap:
             self.places = np.c_[np.arange(len(self.names)), np.zeros(len(self.names))]
         else:  # seen from above, nose up, with the sides of the helmet spread out
             x, y, z = (sites[f"{axis}_mm"].values for axis in "xyz")
-            self.places = np.c_[x, y] * (np.arctan2(np.hypot(x, y), z) / (np.hypot(x, y) + 1e-9))[:, None]
+            self.places = (
+                np.c_[x, y] * (np.arctan2(np.hypot(x, y), z) / (np.hypot(x, y) + 1e-9))[:, None]
+            )
 
     def _lay_out_cortex(self, sides: np.ndarray, vertices: np.ndarray) -> None:
         self.places = np.full((len(sides), 2), np.nan)
@@ -92,24 +97,51 @@ class SiteMap:
     @property
     def aspect(self) -> float:
         """Height over width."""
-        return 0.4 if self.pixel_sites is None else self.pixel_sites.shape[0] / self.pixel_sites.shape[1]
+        return (
+            0.4
+            if self.pixel_sites is None
+            else self.pixel_sites.shape[0] / self.pixel_sites.shape[1]
+        )
 
-    def draw(self, axis: Axes, values: np.ndarray, limit: float, marks: list | None = None) -> ScalarMappable:
+    def draw(
+        self, axis: Axes, values: np.ndarray, limit: float, marks: list | None = None
+    ) -> ScalarMappable:
         """Colour the sites from 0 to ``limit``; NaN stays grey. ``marks`` are sites to ring."""
-        scale = ScalarMappable(Normalize(0, limit), matplotlib.colormaps[MAP_COLOURS].with_extremes(bad="#cccccc"))
+        scale = ScalarMappable(
+            Normalize(0, limit), matplotlib.colormaps[MAP_COLOURS].with_extremes(bad="#cccccc")
+        )
         colours = scale.to_rgba(np.asarray(values, float), bytes=True)[:, :3]
         if self.pixel_sites is None:
             axis.scatter(*self.places.T, 300 if self.is_named else 30, colours / 255)
             axis.set_aspect("auto" if self.is_named else "equal", "datalim")
             for name, place in zip(self.names[: 30 * self.is_named], self.places, strict=False):
-                axis.annotate(plain(name), place, (0, -14), textcoords="offset points", rotation=90, ha="center", va="top", fontsize=7)
+                axis.annotate(
+                    plain(name),
+                    place,
+                    (0, -14),
+                    textcoords="offset points",
+                    rotation=90,
+                    ha="center",
+                    va="top",
+                    fontsize=7,
+                )
         else:
-            picture, is_coloured = self._backdrop.copy(), np.append(np.isfinite(values), False)[self.pixel_sites]
+            picture, is_coloured = (
+                self._backdrop.copy(),
+                np.append(np.isfinite(values), False)[self.pixel_sites],
+            )
             picture[is_coloured] = colours[self.pixel_sites[is_coloured]]
             axis.imshow(picture, interpolation="nearest")
             for place, side in ((0, "L"), (0.98, "R")):
                 axis.text(place, 0.9, side, transform=axis.transAxes)
-        axis.plot(*self.places[np.isin(self.names, marks or [])].T, "o", color="#00b7eb", fillstyle="none", markersize=9, markeredgewidth=1.5)
+        axis.plot(
+            *self.places[np.isin(self.names, marks or [])].T,
+            "o",
+            color="#00b7eb",
+            fillstyle="none",
+            markersize=9,
+            markeredgewidth=1.5,
+        )
         axis.axis("off")
         return scale
 
@@ -117,7 +149,14 @@ class SiteMap:
         """The site nearest to a point in the axes' data coordinates."""
         return self.names[np.nanargmin(np.linalg.norm(self.places - [x, y], axis=1))].item()
 
-    def figure(self, values: np.ndarray, title: str, limit: float, unit: str = "mean rho", marks: list | None = None) -> Figure:
+    def figure(
+        self,
+        values: np.ndarray,
+        title: str,
+        limit: float,
+        unit: str = "mean rho",
+        marks: list | None = None,
+    ) -> Figure:
         height = 7.6 * self.aspect + 0.5
         figure, (axis,) = quick_figure(title, (9, height), (0.03, 0.02, 7.6 / 9, 1 - 0.5 / height))
         colour_bar(axis, self.draw(axis, values, limit, marks), unit)
@@ -134,7 +173,13 @@ def layer_maps(test: xr.Dataset, alpha: float, marks: list | None = None) -> Fig
     """Each layer's thresholded map."""
     picture, peaks = SiteMap(test.site), significant_peaks(test, alpha)
     n_rows = -(-len(peaks.layer) // 2)
-    figure, axes = new_figure(f"Peak fit where corrected p < {alpha:g}", n_rows, 2, size=(9, 0.4 + n_rows * (4 * picture.aspect + 0.3)), squeeze=False)
+    figure, axes = new_figure(
+        f"Peak fit where corrected p < {alpha:g}",
+        n_rows,
+        2,
+        size=(9, 0.4 + n_rows * (4 * picture.aspect + 0.3)),
+        squeeze=False,
+    )
     for axis in axes.flat:
         axis.axis("off")
     for axis, layer in zip(axes.flat, peaks.transpose("layer", "site"), strict=False):
@@ -146,10 +191,14 @@ def layer_maps(test: xr.Dataset, alpha: float, marks: list | None = None) -> Fig
 
 def best_layer_map(best: xr.DataArray, layers: list[str]) -> Figure:
     picture = SiteMap(best.site)
-    figure, axis = new_figure("The layer that fits best, where any is significant", size=(9, 7.6 * picture.aspect + 0.5))
+    figure, axis = new_figure(
+        "The layer that fits best, where any is significant", size=(9, 7.6 * picture.aspect + 0.5)
+    )
     scale = picture.draw(axis, best.values, max(len(layers) - 1, 1))
     steps = np.arange(len(layers) + 1) - 0.5
-    bar = figure.colorbar(scale, ax=axis, boundaries=steps, values=np.arange(len(layers)), label="layer")
+    bar = figure.colorbar(
+        scale, ax=axis, boundaries=steps, values=np.arange(len(layers)), label="layer"
+    )
     bar.set_ticks(range(len(layers)), labels=list(map(plain, layers)))
     return figure
 
@@ -158,7 +207,9 @@ def inflated(test: xr.Dataset, alpha: float) -> Figure:
     """In each hemisphere, the best layer's thresholded map at its peak latency, drawn by nilearn."""
     from nilearn import plotting
 
-    figure, axes = new_figure(f"Peak maps, corrected p < {alpha:g}", 1, 2, size=(9, 3.6), subplot_kw={"projection": "3d"})
+    figure, axes = new_figure(
+        f"Peak maps, corrected p < {alpha:g}", 1, 2, size=(9, 3.6), subplot_kw={"projection": "3d"}
+    )
     limit = float(test.rho.max())
     for axis, (side, name) in zip(axes, _SIDES.items(), strict=True):
         own, values, title = test.isel(site=test.hemisphere.values == side), np.zeros(10_242), name
@@ -168,12 +219,24 @@ def inflated(test: xr.Dataset, alpha: float) -> Figure:
             values[own.vertex.values] = peak.rho.where(peak.p_corrected < alpha, 0)
             title = f"{name}: {peak.layer.item()} at {peak.latency_ms.item():g} ms"
         plotting.plot_surf(
-            _fsaverage("infl", side), values, _fsaverage("sulc", side), hemi=name, cmap=MAP_COLOURS, threshold=1e-9,
-            vmin=0, vmax=limit, colorbar=False, alpha=1, axes=axis, figure=figure,
+            _fsaverage("infl", side),
+            values,
+            _fsaverage("sulc", side),
+            hemi=name,
+            cmap=MAP_COLOURS,
+            threshold=1e-9,
+            vmin=0,
+            vmax=limit,
+            colorbar=False,
+            alpha=1,
+            axes=axis,
+            figure=figure,
         )
         axis.set_title(plain(title))
         axis.set_box_aspect(None, zoom=1.35)
         for faces in axis.collections:
             faces.set_rasterized(True)
-    figure.colorbar(ScalarMappable(Normalize(0, limit), MAP_COLOURS), ax=axes, label="mean rho", shrink=0.7)
+    figure.colorbar(
+        ScalarMappable(Normalize(0, limit), MAP_COLOURS), ax=axes, label="mean rho", shrink=0.7
+    )
     return figure

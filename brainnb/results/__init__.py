@@ -4,3 +4,15 @@ from .records import Result
 from .reports import collect
 from .run import Run
 from .store import Cache, fingerprint, read_json, visible_files, write_json, write_netcdf
+
+__all__ = [
+    "Cache",
+    "Result",
+    "Run",
+    "collect",
+    "fingerprint",
+    "read_json",
+    "visible_files",
+    "write_json",
+    "write_netcdf",
+]

@@ -64,7 +64,12 @@ def prepare(notebook: str, parameters: dict[str, Any], given: dict[str, Any]) ->
             prepare(name, defaults(name) | kept | asked, asked)
             if reason := why_stale(result, asked, inputs_dir):
                 changed = {k: v for k, v in kept.items() if v != defaults(name).get(k, v)}
-                _execute(name, _own(name, changed | asked), result, f"{notebook[:2]} needs it, and {reason}")
+                _execute(
+                    name,
+                    _own(name, changed | asked),
+                    result,
+                    f"{notebook[:2]} needs it, and {reason}",
+                )
     return found
 
 

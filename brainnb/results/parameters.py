@@ -32,9 +32,7 @@ _INPUTS: dict[str, tuple[str, ...]] = {
     "stimuli": ("sample",),
     "model": MODEL_NAMES,
     "beside": MODEL_NAMES,
-} | dict.fromkeys(
-    ["language_model", "recordings", "phone_table", "mapping", "control_rdms"], ()
-)
+} | dict.fromkeys(["language_model", "recordings", "phone_table", "mapping", "control_rdms"], ())
 _RECIPES = ("paper", "modern")
 _CHOICES = {
     "recipe": _RECIPES,
@@ -46,7 +44,14 @@ _CHOICES = {
     "channels": ("all", "meg", "eeg"),
     "locked_to": ("file", "sound"),
 }
-_MAY_BE_ZERO = ("seed", "n_realignments", "radius_mm", "rings", "planted_strength", "sensor_radius_mm")
+_MAY_BE_ZERO = (
+    "seed",
+    "n_realignments",
+    "radius_mm",
+    "rings",
+    "planted_strength",
+    "sensor_radius_mm",
+)
 _MAY_BE_NEGATIVE = ("first_latency_ms", "last_latency_ms", "audio_delay_ms")
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str, list)} | {"None": type(None)}
 
@@ -59,7 +64,9 @@ class Parameter(NamedTuple):
 def packaged_notebooks() -> Path:
     """The notebooks that came with the package: inside it, or beside it in a checkout."""
     package = Path(__file__).parents[1]
-    return package / "notebooks" if (package / "notebooks").exists() else package.parent / "notebooks"
+    return (
+        package / "notebooks" if (package / "notebooks").exists() else package.parent / "notebooks"
+    )
 
 
 def notebook_path(name: str) -> Path:
@@ -138,7 +145,9 @@ def _checked(name: str, value: Any, types: tuple[type, ...]) -> Any:
     if name in _INPUTS and isinstance(value, str) and value not in _INPUTS[name]:
         if _input_path(value).exists():
             return os.path.abspath(Path(value).expanduser())
-        is_hub_name = name in ("model", "beside") and value.count("/") == 1 and not Path(value).suffix
+        is_hub_name = (
+            name in ("model", "beside") and value.count("/") == 1 and not Path(value).suffix
+        )
         if not is_hub_name:
             hint = _nearest(value, _INPUTS[name], 0.6)
             raise ValueError(f"{name} is {value!r}, and there is no such file or folder.{hint}")

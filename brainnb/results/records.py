@@ -63,7 +63,9 @@ def folder_name(notebook: str, parameters: dict[str, Any]) -> str:
     parts = [notebook]
     model, subjects = parameters.get("model"), parameters.get("subjects")
     if notebook in (SELECTIVITY, MAPPING) and model not in (None, "dnn"):
-        parts.append(model if model in MODEL_NAMES else f"{Path(model).stem}-{fingerprint(model)[:6]}")
+        parts.append(
+            model if model in MODEL_NAMES else f"{Path(model).stem}-{fingerprint(model)[:6]}"
+        )
     if notebook == MAPPING and subjects is not None and len(subjects) == 1:
         parts.append(f"subject-{subjects[0]}")
     return ".".join(re.sub(r"[^\w-]", "_", part) for part in parts)
@@ -75,7 +77,9 @@ def prerequisites(notebook: str, parameters: dict[str, Any]) -> dict[str, dict[s
     if notebook == MAPPING and recordings:
         _require_model_and_stimuli(parameters)
     if notebook in (RECORDINGS, PRETRAINED) and recordings and not parameters.get("stimuli"):
-        raise ValueError("With recordings, name stimuli too: the folder of audio that people heard.")
+        raise ValueError(
+            "With recordings, name stimuli too: the folder of audio that people heard."
+        )
     needs: dict[str, dict[str, Any]] = {}
     named = {model or "dnn", parameters.get("beside") if notebook == SELECTIVITY else None}
     if notebook in (SELECTIVITY, MAPPING) and named & {"dnn", "untrained"}:

@@ -27,14 +27,16 @@ def write_report(executed: Path, target: Path) -> None:
     for cell in notebook.cells:
         for output in list(cell.get("outputs", [])):
             if output.get("name") == "stderr":
-                output.text = re.sub(r"\r[^\r\n]*\r|\r[^\r\n]*\|[^\r\n]*\n?|\x1b\[A", "", output.text)
+                output.text = re.sub(
+                    r"\r[^\r\n]*\r|\r[^\r\n]*\|[^\r\n]*\n?|\x1b\[A", "", output.text
+                )
                 if not output.text.strip():
                     cell.outputs.remove(output)
             elif "image/png" in output.get("data", {}):
                 output.metadata["alt"] = output.data.get("text/plain", "A figure")
-    page, _ = nbconvert.HTMLExporter(exclude_input_prompt=True, exclude_output_prompt=True).from_notebook_node(
-        notebook, {"metadata": {"name": executed.stem}}
-    )
+    page, _ = nbconvert.HTMLExporter(
+        exclude_input_prompt=True, exclude_output_prompt=True
+    ).from_notebook_node(notebook, {"metadata": {"name": executed.stem}})
     head, body = page.split("</head>", 1)
     offline = re.sub(r"<script.*?</script>", "", head, flags=re.S)
     target.write_text(f"{offline}</head>{body}", encoding="utf-8")
@@ -71,12 +73,16 @@ def collect(*results_dirs: str | Path) -> pd.DataFrame:
 def write_index(results_dir: Path) -> Path:
     index = results_dir / "index.html"
     with FileLock(results_dir / ".index.lock"):
-        parts = [f"<!doctype html><meta charset=utf-8><title>brainnb results</title><style>{_STYLE}</style>"]
+        parts = [
+            f"<!doctype html><meta charset=utf-8><title>brainnb results</title><style>{_STYLE}</style>"
+        ]
         parts.append("<h1>brainnb results</h1>")
         for result in finished(results_dir):
             name = result.folder.name
             page = next((file.name for file in result.folder.glob("*.html")), "")
-            parts.append(f'<h2><a href="{quote(f"{name}/{page}")}">{html.escape(name)}</a></h2><table>')
+            parts.append(
+                f'<h2><a href="{quote(f"{name}/{page}")}">{html.escape(name)}</a></h2><table>'
+            )
             for key, value in headlines(result.summary).items():
                 parts.append(f"<tr><td>{html.escape(key)}</td><td>{html.escape(value)}</td></tr>")
             parts.append("</table>")

@@ -43,7 +43,9 @@ class Run:
         self._staging = os.environ.get(STAGING_VARIABLE)
         self._temporary = tempfile.TemporaryDirectory(prefix="brainnb-")
         self.result = Result(Path(self._staging or self._temporary.name), self.results_dir)
-        self.inputs = {name[:2]: result for name, result in prepare(notebook, self.parameters, given).items()}
+        self.inputs = {
+            name[:2]: result for name, result in prepare(notebook, self.parameters, given).items()
+        }
         self._upstream = {r.folder.name: r.record["identity"] for r in self.inputs.values()}
         for result in self.inputs.values():
             usual = notebook_parameters.defaults(result.record["notebook"])
@@ -66,12 +68,16 @@ class Run:
 
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
         """Save a table as CSV, and show it."""
-        write_table(table.assign(data="simulated") if self.simulated else table, self / f"{name}.csv")
+        write_table(
+            table.assign(data="simulated") if self.simulated else table, self / f"{name}.csv"
+        )
         return table.round(4)
 
     def array(self, data: xr.DataArray | xr.Dataset, name: str) -> None:
         """Save an array as NetCDF."""
-        write_netcdf(data.assign_attrs(simulated=1) if self.simulated else data, self / f"{name}.nc")
+        write_netcdf(
+            data.assign_attrs(simulated=1) if self.simulated else data, self / f"{name}.nc"
+        )
 
     def json(self, value: Any, name: str) -> None:
         write_json(value, self / f"{name}.json")
@@ -104,7 +110,9 @@ class Run:
         }
         self.json(record, "record")
         if not self._staging:
-            publish(self.result.folder, self.results_dir / folder_name(self.notebook, self.parameters))
+            publish(
+                self.result.folder, self.results_dir / folder_name(self.notebook, self.parameters)
+            )
             write_index(self.results_dir)
         return pd.Series(headlines(self.result.summary)).to_frame("this run")
 

@@ -1,9 +1,30 @@
 """Representational similarity analysis: RDMs, the searchlight, and fits for regions."""
 
 from .comparison import compare, noise_ceiling
+from .methods import methods_paragraph
 from .rdms import join_models, model_rdms, pair_coords, pattern_rdm, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
 from .study import estimate_cost, fit_study, searchlight_ceiling, study_rdms, window_starts_ms
 from .windows import brain_rdms
-from .methods import methods_paragraph
+
+__all__ = [
+    "bootstrap",
+    "brain_rdms",
+    "compare",
+    "estimate_cost",
+    "fit_study",
+    "join_models",
+    "methods_paragraph",
+    "model_rdms",
+    "noise_ceiling",
+    "pair_coords",
+    "pattern_rdm",
+    "permute_words",
+    "read_rdms",
+    "searchlight",
+    "searchlight_ceiling",
+    "square",
+    "study_rdms",
+    "window_starts_ms",
+]

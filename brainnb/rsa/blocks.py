@@ -68,7 +68,9 @@ def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     steps = np.diff(members, axis=0, prepend=0)
     restarts = np.abs(steps).sum(axis=1) >= members.sum(axis=1)
     steps[restarts] = members[restarts]
-    runs, changes = np.nonzero(np.stack([steps > 0, steps < 0], axis=1).reshape(2 * len(order), len(sites)))
+    runs, changes = np.nonzero(
+        np.stack([steps > 0, steps < 0], axis=1).reshape(2 * len(order), len(sites))
+    )
     bounds = np.searchsorted(runs, np.arange(2 * len(order) + 1))
     _, first_uses = np.unique(changes, return_index=True)
     arrivals = np.argsort(first_uses)

@@ -28,7 +28,9 @@ def compare(
     if "subject" not in brain_rdms.dims:
         return report_undefined(_compare_one(brain_rdms, models, latencies_ms, controls))
     people = brain_rdms.transpose("subject", ...)
-    fits = xr.concat([_compare_one(one, models, latencies_ms, controls) for one in people], "subject")
+    fits = xr.concat(
+        [_compare_one(one, models, latencies_ms, controls) for one in people], "subject"
+    )
     return report_undefined(fits.assign_coords(coords_along(people, "subject")))
 
 
@@ -52,7 +54,11 @@ def _compare_one(
     if unknown := sorted(set(controls) - set(models.layer.values)):
         raise ValueError(f"controls names {unknown}, which are not layers of the models.")
     has_sites = "site" in brain.dims
-    values = (brain if has_sites else brain.expand_dims("site")).transpose("site", "time_ms", "pair").values
+    values = (
+        (brain if has_sites else brain.expand_dims("site"))
+        .transpose("site", "time_ms", "pair")
+        .values
+    )
     places = model_places(brain, models)
     kept = np.flatnonzero(np.isfinite(values).any(axis=(0, 1)) & (places >= 0))
     kept = kept if len(kept) else np.flatnonzero(places >= 0)
@@ -81,7 +87,9 @@ def _partial(
         inverse = np.linalg.pinv(between[np.ix_(held, held)], rcond=1e-6)
         brain, model = rho[:, held], between[np.ix_(rows, held)]
         left = np.outer(*(1 - (part @ inverse * part).sum(axis=1) for part in (brain, model)))
-        partial[:, rows] = (rho[:, rows] - brain @ inverse @ model.T) / np.sqrt(np.where(left > 1e-5, left, np.nan))
+        partial[:, rows] = (rho[:, rows] - brain @ inverse @ model.T) / np.sqrt(
+            np.where(left > 1e-5, left, np.nan)
+        )
     return partial
 
 
@@ -103,7 +111,9 @@ def window_ceilings(brain_rdms: xr.DataArray) -> xr.DataArray:
         bounds[(0, *cell)] = (ranks * unit_ranks(pooled - whole)).sum(axis=1).mean()
         bounds[(1, *cell)] = (ranks @ unit_ranks(pooled)).mean()
     coords = {"bound": ["lower", "upper"], "time_ms": brain_rdms.time_ms.values}
-    return xr.DataArray(bounds, coords | coords_along(brain_rdms, "site"), ("bound", "site", "time_ms"))
+    return xr.DataArray(
+        bounds, coords | coords_along(brain_rdms, "site"), ("bound", "site", "time_ms")
+    )
 
 
 def _whole_scale(ranks: np.ndarray) -> np.ndarray:
@@ -117,7 +127,9 @@ def average_over_frames(
 ) -> xr.DataArray:
     """Replace ``time_ms`` with ``latency_ms``, averaging over the same windows as a fit."""
     latencies = list(latencies_ms)
-    times = xr.DataArray(np.add.outer(latencies, frames_ms), {"latency_ms": latencies}, ("latency_ms", "frame"))
+    times = xr.DataArray(
+        np.add.outer(latencies, frames_ms), {"latency_ms": latencies}, ("latency_ms", "frame")
+    )
     return by_time.sel(time_ms=times, method="nearest").mean("frame", skipna=False)
 
 

@@ -87,7 +87,9 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
 
 
 @numba.njit(nogil=True, cache=True)
-def _pack(window: np.ndarray, order: np.ndarray, packed: np.ndarray, moments: np.ndarray) -> np.ndarray:
+def _pack(
+    window: np.ndarray, order: np.ndarray, packed: np.ndarray, moments: np.ndarray
+) -> np.ndarray:
     """Lay the window out as word group x site x sample x word, and sum each site's values."""
     n_words, n_sites, n_samples = window.shape
     is_finite = np.ones(n_sites, np.bool_)
@@ -153,7 +155,12 @@ def _slide(
     keys: np.ndarray,
 ) -> None:
     _, slots, n_arrived, restarts, changes, bounds = tour
-    n_pairs, values, per_group, per_site = keys.shape[1], packed.ravel(), packed[0].size, packed[0, 0].size
+    n_pairs, values, per_group, per_site = (
+        keys.shape[1],
+        packed.ravel(),
+        packed[0].size,
+        packed[0, 0].size,
+    )
     sums, edge = np.zeros(_TILE), np.empty(_TILE, np.int64)
     for tile in range(len(tiles)):
         row_word, column_word, first = tiles[tile]
@@ -186,7 +193,11 @@ def _slide(
             inverse_norms = load(column_scales, patch * 2 * LANES)
             unit_means = load(column_scales, patch * 2 * LANES + LANES)
             for row in range(_ROWS):
-                r = load(sums, row * LANES) * inverse_norms * spread(row_scales[patch, 0, lane + row])
+                r = (
+                    load(sums, row * LANES)
+                    * inverse_norms
+                    * spread(row_scales[patch, 0, lane + row])
+                )
                 r = r - unit_means * spread(row_scales[patch, 1, lane + row])
                 rounded = (spread(1.0) - r) * spread(KEYS_PER_UNIT) + spread(0.5)
                 if n_cells == _TILE:

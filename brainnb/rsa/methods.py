@@ -9,10 +9,16 @@ import xarray as xr
 from .rdms import pair_table
 
 
-def methods_paragraph(used: Mapping[str, Any], models: xr.DataArray, test: xr.Dataset, simulated: bool) -> str:
+def methods_paragraph(
+    used: Mapping[str, Any], models: xr.DataArray, test: xr.Dataset, simulated: bool
+) -> str:
     """``used`` holds notebook 04's parameters."""
     if "vertex" in test.coords:
-        reach = f"{used['radius_mm']:g} mm along the cortex" if used["rings"] is None else f"{used['rings']} mesh rings"
+        reach = (
+            f"{used['radius_mm']:g} mm along the cortex"
+            if used["rings"] is None
+            else f"{used['rings']} mesh rings"
+        )
         patch = f"the fsaverage5 vertices within {reach} of each of {test.sizes['site']} vertices"
     elif "x_mm" in test.coords:
         patch = f"the sensors within {used['sensor_radius_mm']:g} mm of each of {test.sizes['site']} sensors"

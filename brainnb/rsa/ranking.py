@@ -100,7 +100,9 @@ def _accumulate(words: np.ndarray) -> None:
 
 
 @numba.njit(nogil=True, cache=True)
-def _count_below(places: np.ndarray, words: np.ndarray, ranks: np.ndarray, sharers: np.ndarray) -> int:
+def _count_below(
+    places: np.ndarray, words: np.ndarray, ranks: np.ndarray, sharers: np.ndarray
+) -> int:
     """Write doubled centred ranks, and list the values in words where two share a place."""
     n, n_sharers = len(ranks), 0
     found, counts = np.empty(64, np.uint64), np.empty(64, np.uint64)
@@ -126,7 +128,12 @@ def _count_below(places: np.ndarray, words: np.ndarray, ranks: np.ndarray, share
 
 @numba.njit(nogil=True, cache=True)
 def _settle(
-    keys: np.ndarray, places: np.ndarray, words: np.ndarray, sharers: np.ndarray, previous: np.ndarray, ranks: np.ndarray
+    keys: np.ndarray,
+    places: np.ndarray,
+    words: np.ndarray,
+    sharers: np.ndarray,
+    previous: np.ndarray,
+    ranks: np.ndarray,
 ) -> None:
     """Compare each sharer with the earlier ones of its word, which form a linked list."""
     own, homes = keys[sharers], places[sharers] >> uint32(5)

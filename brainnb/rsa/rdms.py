@@ -28,7 +28,9 @@ def require_axes(array: xr.DataArray, labelled: Iterable[str], what: str) -> Non
     if not isinstance(array, xr.DataArray):
         raise TypeError(f"{what} must be an xarray.DataArray, not {type(array).__name__}.")
     if missing := [axis for axis in labelled if axis not in array.dims or axis not in array.coords]:
-        raise ValueError(f"{what} must have labelled axes {', '.join(missing)}; found {array.dims}.")
+        raise ValueError(
+            f"{what} must have labelled axes {', '.join(missing)}; found {array.dims}."
+        )
 
 
 def pair_coords(stimuli: Iterable) -> dict[str, tuple]:
@@ -53,7 +55,9 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
         labels = unique_labels(layer.stimulus.values, f"layer {name}")
         stimuli = stimuli or labels
         if odd := sorted(set(stimuli) ^ set(labels)):
-            raise ValueError(f"Layer {name} differs from the first in its stimuli: {name_some(odd)}.")
+            raise ValueError(
+                f"Layer {name} differs from the first in its stimuli: {name_some(odd)}."
+            )
         layer = layer.assign_coords(stimulus=labels).sel(stimulus=stimuli)
         layer = layer.transpose("frame_ms", "stimulus", ...)
         is_covered = ~np.isnan(layer.values).reshape(*layer.shape[:2], -1).all(axis=2).any(axis=1)
@@ -61,7 +65,9 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
     frames_ms = np.unique(np.concatenate([layer.frame_ms.values for layer in ordered.values()]))
     pairs = np.triu_indices(len(stimuli), 1)
     shape = (len(ordered), len(frames_ms), len(pairs[0]))
-    jobs.require_memory(8 * np.prod(shape, dtype=float), "The model RDMs", "Use fewer words or frames.")
+    jobs.require_memory(
+        8 * np.prod(shape, dtype=float), "The model RDMs", "Use fewer words or frames."
+    )
     rdms = np.full(shape, np.nan)
     for rows, (name, layer) in zip(rdms, ordered.items(), strict=True):
         own = np.searchsorted(frames_ms, layer.frame_ms.values)
@@ -78,8 +84,14 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
                 stacklevel=2,
             )
     lookaheads_ms = [float(layer.attrs.get("lookahead_ms", np.nan)) for layer in layers.values()]
-    coords = {"layer": list(layers), "lookahead_ms": ("layer", lookaheads_ms), "frame_ms": frames_ms}
-    return xr.DataArray(rdms, coords | pair_coords(stimuli), ("layer", "frame_ms", "pair"), "distance")
+    coords = {
+        "layer": list(layers),
+        "lookahead_ms": ("layer", lookaheads_ms),
+        "frame_ms": frames_ms,
+    }
+    return xr.DataArray(
+        rdms, coords | pair_coords(stimuli), ("layer", "frame_ms", "pair"), "distance"
+    )
 
 
 def pair_table(rdms: xr.DataArray) -> tuple[pd.Index, np.ndarray]:
@@ -113,14 +125,18 @@ def pair_places(rdms: xr.DataArray, like: xr.DataArray) -> np.ndarray:
     stimuli, own = pair_table(like)
     words = known.get_indexer(stimuli)
     places = np.empty(like.sizes["pair"], int)
-    places[own[own >= 0]] = np.pad(table, (0, 1), constant_values=-1)[np.ix_(words, words)][own >= 0]
+    places[own[own >= 0]] = np.pad(table, (0, 1), constant_values=-1)[np.ix_(words, words)][
+        own >= 0
+    ]
     return places
 
 
 def align_pairs(rdms: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
     """``rdms`` with the pairs of ``like``, in its order; NaN for those that it lacks."""
     places = pair_places(rdms, like)
-    aligned = rdms.isel(pair=places).assign_coords({name: like[name].variable for name in PAIR_LABELS})
+    aligned = rdms.isel(pair=places).assign_coords(
+        {name: like[name].variable for name in PAIR_LABELS}
+    )
     return aligned.where(xr.Variable("pair", places >= 0)) if (places < 0).any() else aligned
 
 
@@ -154,7 +170,9 @@ def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
         parts.append(other)
     joined = xr.concat(parts, "layer", join="exact", coords="minimal", compat="override")
     if not joined.get_index("layer").is_unique:
-        raise ValueError(f"Two models have the same name among: {name_some(joined.layer.values, 40)}.")
+        raise ValueError(
+            f"Two models have the same name among: {name_some(joined.layer.values, 40)}."
+        )
     return joined
 
 

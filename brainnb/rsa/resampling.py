@@ -17,9 +17,13 @@ _BATCH_VALUES = 2**23
 class _Region:
     """Ranked brain RDMs (time x subject x pair, 0 where missing) and the models that they meet."""
 
-    def __init__(self, brain_rdms: xr.DataArray, models: xr.DataArray, latencies_ms: Iterable[float]):
+    def __init__(
+        self, brain_rdms: xr.DataArray, models: xr.DataArray, latencies_ms: Iterable[float]
+    ):
         if set(brain_rdms.dims) != {"subject", "time_ms", "pair"} or "subject" in models.dims:
-            raise ValueError("This needs one region's RDMs, subject x time_ms x pair, and shared models.")
+            raise ValueError(
+                "This needs one region's RDMs, subject x time_ms x pair, and shared models."
+            )
         self.stimuli, self.table = pair_table(brain_rdms)
         places = model_places(brain_rdms, models)
         if (places < 0).any() or len(places) < len(self.stimuli) * (len(self.stimuli) - 1) // 2:
@@ -30,7 +34,9 @@ class _Region:
         self.has_pair = np.array([np.isfinite(person).any(axis=0) for person in values])
         self.ranks = np.zeros((len(times), *self.has_pair.shape), np.float32)
         for number, (person, has) in enumerate(zip(values, self.has_pair, strict=True)):
-            self.ranks[:, number, has] = unit_ranks(person[times].compress(has, axis=1)) if has.any() else np.nan
+            self.ranks[:, number, has] = (
+                unit_ranks(person[times].compress(has, axis=1)) if has.any() else np.nan
+            )
         rows, columns = np.nonzero(np.triu(self.table >= 0))
         self.ends = np.stack([rows, columns])[:, np.argsort(self.table[rows, columns])]
 
@@ -55,7 +61,9 @@ def permute_words(
     """
     region = _Region(brain_rdms, models, latencies_ms)
     schedule = region.schedule
-    group = (region.ranks / np.sqrt(region.has_pair.mean(axis=1, dtype=np.float32))[:, None]).mean(axis=1)
+    group = (region.ranks / np.sqrt(region.has_pair.mean(axis=1, dtype=np.float32))[:, None]).mean(
+        axis=1
+    )
     orders = np.tile(np.arange(len(region.stimuli)), (n_permutations, 1))
     orders[1:] = np.random.default_rng(seed).permuted(orders[1:], axis=1)
 
@@ -66,13 +74,19 @@ def permute_words(
             schedule.add(fit, time, ranks.take(shuffled) @ schedule.ranks[schedule.rows(time)].T)
         return fit
 
-    fits = np.concatenate(list(jobs.on_threads(fit_batch, region.batches(n_permutations), "Shuffling words")), 2)
+    fits = np.concatenate(
+        list(jobs.on_threads(fit_batch, region.batches(n_permutations), "Shuffling words")), 2
+    )
     null = schedule.label(fits, {}, "draw")
     rho, peaks = null.isel(draw=0), null.max("latency_ms")
     slack = 1e-7  # so that a shuffle that changes nothing counts, whatever the rounding
     p = {"p": peaks, "p_corrected": peaks.max("layer")}
     return xr.Dataset(
-        {"rho": rho} | {name: (rho - slack <= peak).mean("draw").where(rho.notnull()) for name, peak in p.items()}
+        {"rho": rho}
+        | {
+            name: (rho - slack <= peak).mean("draw").where(rho.notnull())
+            for name, peak in p.items()
+        }
     )
 
 

@@ -23,8 +23,14 @@ class Schedule:
         self.latencies_ms = np.array(list(latencies_ms))
         if not len(self.latencies_ms) or (np.diff(self.latencies_ms) <= 0).any():
             raise ValueError("latencies_ms must hold at least one value, and must increase.")
-        models = models.sortby("frame_ms") if not models.get_index("frame_ms").is_monotonic_increasing else models
-        self.layer_coords = {n: c.variable for n, c in models.coords.items() if c.dims == ("layer",)}
+        models = (
+            models.sortby("frame_ms")
+            if not models.get_index("frame_ms").is_monotonic_increasing
+            else models
+        )
+        self.layer_coords = {
+            n: c.variable for n, c in models.coords.items() if c.dims == ("layer",)
+        }
         n_layers, n_frames, _ = models.shape
         ranks = np.empty((n_frames * n_layers, len(pairs)), np.float32)
         places, n_rows = [], 0

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterable
 
 import numpy as np
-import psutil
 import xarray as xr
 from scipy import sparse
 
@@ -56,12 +55,17 @@ def searchlight(
     if "subject" in getattr(responses, "dims", ()):
         options: dict = {"window_ms": window_ms, "distance": distance, "device": device}
         people = responses.transpose("subject", ...)
-        fits = [searchlight(one, models, patches, latencies_ms=latencies_ms, **options) for one in people]
+        fits = [
+            searchlight(one, models, patches, latencies_ms=latencies_ms, **options)
+            for one in people
+        ]
         stacked = xr.concat(fits, "subject").assign_coords(subject=people.subject.values)
         return stacked.assign_attrs(n_undefined=int(stacked.isnull().sum()))
     person = Person(responses, patches, window_ms, distance)
     models = with_model_axes(person_models(models, responses))
-    n_bytes = memory_needed(len(person.stimuli), *models.shape[:2], person.patches.shape[0], len(latencies_ms))
+    n_bytes = memory_needed(
+        len(person.stimuli), *models.shape[:2], person.patches.shape[0], len(latencies_ms)
+    )
     jobs.require_memory(n_bytes, "This searchlight", "Use fewer words, layers or frames.")
     find_pairs(models, person.stimuli)
     person.drop_missing_words()
@@ -73,7 +77,7 @@ def searchlight(
 
     if device == "cpu" or distance == "crossnobis":
         fit_window = functools.partial(_fit_window, person, schedule, threading.local())
-        n_threads = int(np.clip(psutil.virtual_memory().available // (3 * BLOCK_BYTES), 1, jobs.n_cores()))
+        n_threads = jobs.n_workers(1.5 * BLOCK_BYTES)
     else:
         from .on_torch import window_fitter
 
@@ -89,15 +93,23 @@ def searchlight(
     return report_undefined(schedule.label(fit, person.site_coords))
 
 
-def memory_needed(n_words: int, n_layers: int, n_frames: int, n_sites: int, n_latencies: int) -> float:
+def memory_needed(
+    n_words: int, n_layers: int, n_frames: int, n_sites: int, n_latencies: int
+) -> float:
     """The bytes that ``searchlight`` needs on one thread, beyond its inputs."""
     n_pairs = n_words * (n_words - 1) / 2
     working = min(BLOCK_BYTES, 8 * n_pairs * n_sites) * 2.5
-    return n_pairs * (4 * n_layers * n_frames + 120) + 8 * n_layers * n_sites * n_latencies + working
+    return (
+        n_pairs * (4 * n_layers * n_frames + 120) + 8 * n_layers * n_sites * n_latencies + working
+    )
 
 
 def _fit_window(
-    person: Person, schedule: Schedule, own: threading.local, block: Block, item: tuple[int, np.ndarray]
+    person: Person,
+    schedule: Schedule,
+    own: threading.local,
+    block: Block,
+    item: tuple[int, np.ndarray],
 ) -> np.ndarray:
     """Spearman's rho in one window, patch x the model rows that meet it."""
     time, window = item

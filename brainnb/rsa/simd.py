@@ -51,7 +51,11 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
     """Write sixteen values. An int64 array gets them rounded down to zero."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value = arguments[2] if array.dtype == types.float64 else builder.fptosi(arguments[2], _INTEGERS)
+        value = (
+            arguments[2]
+            if array.dtype == types.float64
+            else builder.fptosi(arguments[2], _INTEGERS)
+        )
         builder.store(value, _pointer(context, builder, signature, arguments, value.type), align=8)
 
     return types.void(array, types.intp, _VECTOR), emit
@@ -62,7 +66,10 @@ def prefetch(typing: Any, array: Any, offset: Any) -> tuple:
     """Ask for the cache line at a flat offset, which may lie outside the array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, word = _pointer(context, builder, signature, arguments, ir.IntType(8)), ir.IntType(32)
+        address, word = (
+            _pointer(context, builder, signature, arguments, ir.IntType(8)),
+            ir.IntType(32),
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(3), word(1)])
@@ -84,7 +91,9 @@ def spread(typing: Any, value: Any) -> tuple:
 @intrinsic
 def count_bits(typing: Any, value: Any) -> tuple:
     """The number of ones in a uint64."""
-    return types.uint64(types.uint64), lambda context, builder, signature, bits: builder.ctpop(*bits)
+    return types.uint64(types.uint64), lambda context, builder, signature, bits: builder.ctpop(
+        *bits
+    )
 
 
 def _define(operation: Callable, instruction: str) -> None:
@@ -100,5 +109,9 @@ def _define(operation: Callable, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if left == right == _VECTOR else None  # type: ignore[call-arg]
 
 
-for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+for _operation, _instruction in (
+    (operator.add, "fadd"),
+    (operator.sub, "fsub"),
+    (operator.mul, "fmul"),
+):
     _define(_operation, _instruction)

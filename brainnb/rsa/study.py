@@ -42,7 +42,9 @@ def fit_study(
     fit = functools.partial(_fit_person, models, patches, options, device, cache or Cache(), key)
     labelled = [person.assign_coords(subject=name) for name, person in people.items()]
     fits = jobs.on_cluster(fit, labelled, "People", scheduler)
-    stacked = xr.concat(fits, xr.Variable("subject", list(people)), coords="minimal", compat="override")
+    stacked = xr.concat(
+        fits, xr.Variable("subject", list(people)), coords="minimal", compat="override"
+    )
     return stacked.assign_attrs(n_undefined=int(stacked.isnull().sum()))
 
 
@@ -62,7 +64,11 @@ def _fit_person(
 
     # Arithmetic clears an array's source, and selection shows in its coordinates.
     source = person.encoding.get("source")
-    identity = [Path(source), {name: axis.values for name, axis in person.coords.items()}] if source else person
+    identity = (
+        [Path(source), {name: axis.values for name, axis in person.coords.items()}]
+        if source
+        else person
+    )
     return cache.array("fit", [key, identity], compute)
 
 
@@ -72,7 +78,11 @@ def window_starts_ms(models: xr.DataArray, latencies_ms: Iterable[float]) -> np.
 
 
 def study_rdms(
-    people: People, patches: sparse.csr_array, times_ms: np.ndarray, models: xr.DataArray, **options: Any
+    people: People,
+    patches: sparse.csr_array,
+    times_ms: np.ndarray,
+    models: xr.DataArray,
+    **options: Any,
 ) -> xr.DataArray:
     """Everyone's RDMs for a few patches, as subject x site x time_ms x pair, with the models' pairs.
 
@@ -82,7 +92,9 @@ def study_rdms(
     shape = (len(people), patches.shape[0], len(times_ms), len(stimuli) * (len(stimuli) - 1) // 2)
     jobs.require_memory(12 * np.prod(shape, dtype=float), "Everyone's RDMs", "Use fewer latencies.")
     values = np.empty(shape)
-    for own, person in zip(values, jobs.progress(people.values(), "RDMs" if len(people) > 1 else None), strict=True):
+    for own, person in zip(
+        values, jobs.progress(people.values(), "RDMs" if len(people) > 1 else None), strict=True
+    ):
         if "pair" in person.dims:
             near = person.sel(time_ms=times_ms, method="nearest")
             means = [near.isel(site=row.nonzero()[-1]).mean("site") for row in patches]
@@ -121,7 +133,11 @@ def searchlight_ceiling(
 
 
 def estimate_cost(
-    people: People, patches: sparse.csr_array, n_layers: int = 8, n_frames: int = 27, n_latencies: int = 36
+    people: People,
+    patches: sparse.csr_array,
+    n_layers: int = 8,
+    n_frames: int = 27,
+    n_latencies: int = 36,
 ) -> dict[str, float]:
     """Roughly the minutes and gigabytes that a study's searchlight needs, from a short trial."""
     person = next(iter(people.values()))
@@ -130,14 +146,35 @@ def estimate_cost(
     n_words, step_ms = person.sizes["stimulus"], float(np.diff(person.time_ms)[0])
     noise = np.random.default_rng(0).standard_normal((n_layers * n_frames // 2, n_words, 1, 8))
     coords = {"stimulus": person.stimulus.values, "frame_ms": [0.0]}
-    models = model_rdms({str(n): xr.DataArray(x, coords, ("stimulus", "frame_ms", "node")) for n, x in enumerate(noise)})
+    models = model_rdms(
+        {
+            str(n): xr.DataArray(x, coords, ("stimulus", "frame_ms", "node"))
+            for n, x in enumerate(noise)
+        }
+    )
     some = patches[plan_blocks(patches, 600)[0].patches]
     seconds = []
-    for n_windows in (1, 1, 1 + 4 * jobs.n_cores()):  # the first compiles; the second is the overhead
+    for n_windows in (
+        1,
+        1,
+        1 + 4 * jobs.n_cores(),
+    ):  # the first compiles; the second is the overhead
         started = time.perf_counter()
-        searchlight(person, models, some, latencies_ms=float(person.time_ms[0]) + step_ms * np.arange(n_windows))
+        searchlight(
+            person,
+            models,
+            some,
+            latencies_ms=float(person.time_ms[0]) + step_ms * np.arange(n_windows),
+        )
         seconds.append(time.perf_counter() - started)
-    per_window = max(seconds[2] - seconds[1], seconds[2] / 10) / (n_windows - 1) * patches.shape[0] / some.shape[0]
-    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies) * min(jobs.n_cores(), 8)
+    per_window = (
+        max(seconds[2] - seconds[1], seconds[2] / 10)
+        / (n_windows - 1)
+        * patches.shape[0]
+        / some.shape[0]
+    )
+    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies) * min(
+        jobs.n_cores(), 8
+    )
     minutes = len(people) * (seconds[1] + per_window * (n_frames + n_latencies - 1)) / 60
     return {"minutes": round(minutes, 1), "gigabytes": round(1 + n_bytes / 1e9, 1)}

@@ -34,7 +34,9 @@ class Person:
             raise ValueError("Crossnobis distances need two or more repetitions of each word.")
         self.patches = sparse.csr_array(sparse.csr_array(patches) != 0)
         if self.patches.shape[1] != responses.sizes["site"]:
-            raise ValueError(f"patches is {patches.shape}, but there are {responses.sizes['site']} sites.")
+            raise ValueError(
+                f"patches is {patches.shape}, but there are {responses.sizes['site']} sites."
+            )
         self.times_ms = responses.time_ms.values.astype(float)
         if len(self.times_ms) < 2 or (np.diff(self.times_ms) <= 0).any():
             raise ValueError("time_ms must hold at least two samples, and must increase.")
@@ -46,36 +48,51 @@ class Person:
 
     def drop_missing_words(self) -> None:
         """Leave out words that are NaN throughout, and for crossnobis those heard only once."""
+
         def n_heard(part: xr.DataArray) -> np.ndarray:
-            is_there = part.compute().notnull().any([a for a in ("site", "time_ms") if a in part.dims])
+            is_there = (
+                part.compute().notnull().any([a for a in ("site", "time_ms") if a in part.dims])
+            )
             return (is_there.sum("repetition") if "repetition" in part.dims else is_there).values
 
         needed = 2 if self.distance == "crossnobis" else 1
         suspects = np.flatnonzero(n_heard(self.responses.isel(time_ms=0)) < needed)
-        missing = [word for word in suspects if n_heard(self.responses.isel(stimulus=word)) < needed]
+        missing = [
+            word for word in suspects if n_heard(self.responses.isel(stimulus=word)) < needed
+        ]
         self._words = np.setdiff1d(self._words, np.array(missing, int))
         self.stimuli = [self.stimuli[word] for word in self._words]
         if len(self.stimuli) < 3:
-            raise ValueError(f"RSA needs three or more words, and found: {name_some(self.stimuli)}.")
+            raise ValueError(
+                f"RSA needs three or more words, and found: {name_some(self.stimuli)}."
+            )
 
     @property
     def start_range_ms(self) -> tuple[float, float]:
         """The earliest and the latest time at which a whole window can start."""
         step_ms = self.times_ms[-1] - self.times_ms[-2]
-        return self.times_ms[0] - step_ms + 10 * SLACK_MS, self.times_ms[-1] + step_ms - self.window_ms
+        return self.times_ms[0] - step_ms + 10 * SLACK_MS, self.times_ms[
+            -1
+        ] + step_ms - self.window_ms
 
     def blocks(self) -> list[Block]:
         n_pairs = len(self.stimuli) * (len(self.stimuli) - 1) // 2
-        return plan_blocks(self.patches, int(np.clip(BLOCK_BYTES // (8 * n_pairs), 1, _MAX_PATCHES)))
+        return plan_blocks(
+            self.patches, int(np.clip(BLOCK_BYTES // (8 * n_pairs), 1, _MAX_PATCHES))
+        )
 
-    def windows(self, block: Block, starts_ms: np.ndarray) -> Iterator[list[tuple[int, np.ndarray]]]:
+    def windows(
+        self, block: Block, starts_ms: np.ndarray
+    ) -> Iterator[list[tuple[int, np.ndarray]]]:
         """Runs of (index into ``starts_ms``, [repetition x] word x site x sample), read run by run."""
         firsts = np.searchsorted(self.times_ms, starts_ms - SLACK_MS)
         stops = np.searchsorted(self.times_ms, starts_ms + self.window_ms - SLACK_MS)
         if (stops == firsts).any():
             raise ValueError(f"window_ms is {self.window_ms}, which is less than one sample.")
         n_trials = self.responses.sizes.get("repetition", 1) * self.responses.sizes["stimulus"]
-        n_samples = BLOCK_BYTES // (n_trials * max(len(block.sites), 1) * self.responses.dtype.itemsize)
+        n_samples = BLOCK_BYTES // (
+            n_trials * max(len(block.sites), 1) * self.responses.dtype.itemsize
+        )
         time = 0
         while time < len(starts_ms) and len(block.sites):
             until = max(time + 1, int(np.searchsorted(stops, firsts[time] + n_samples, "right")))
@@ -88,7 +105,9 @@ class Person:
 
     def _read(self, sites: np.ndarray, samples: slice) -> np.ndarray:
         is_run = sites[-1] - sites[0] == len(sites) - 1
-        part = self.responses.isel(site=slice(sites[0], sites[-1] + 1) if is_run else sites, time_ms=samples)
+        part = self.responses.isel(
+            site=slice(sites[0], sites[-1] + 1) if is_run else sites, time_ms=samples
+        )
         values = part.compute().transpose(..., "stimulus", "site", "time_ms").values
         if len(self._words) < values.shape[-3]:
             values = values.take(self._words, axis=-3)
@@ -132,7 +151,9 @@ def brain_rdms(
     if starts_ms[0] < earliest_ms or starts_ms[-1] > latest_ms + SLACK_MS:
         raise ValueError(f"Windows must start between {person.times_ms[0]:g} and {latest_ms:g} ms.")
     shape = (patches.shape[0], len(starts_ms), len(stimuli) * (len(stimuli) - 1) // 2)
-    jobs.require_memory(8 * np.prod(shape, dtype=float), "Keeping these RDMs", "Ask for fewer, or use searchlight.")
+    jobs.require_memory(
+        8 * np.prod(shape, dtype=float), "Keeping these RDMs", "Ask for fewer, or use searchlight."
+    )
     numbers = {label: number for number, label in enumerate(stimuli)}
     words = np.array([numbers[label] for label in person.stimuli])
     low, high = np.sort(words[np.array(pair_order(len(words)))], axis=0)

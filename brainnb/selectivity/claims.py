@@ -25,44 +25,101 @@ def check_claims(
     layers = list(own)
     first, last = layers[0], layers[-1]
     f, index = (
-        table[table.role == "model"].pivot(index="layer", columns="labelling", values=value).loc[layers]
+        table[table.role == "model"]
+        .pivot(index="layer", columns="labelling", values=value)
+        .loc[layers]
         for table, value in ((f_ratios, "f_ratio"), (clustering, "davies_bouldin"))
     )
     rows = []
 
-    def judge(paper: str, claim: str, holds: object, numbers: Mapping[str, float], lack: str = "too few classes or live nodes") -> None:
+    def judge(
+        paper: str,
+        claim: str,
+        holds: object,
+        numbers: Mapping[str, float],
+        lack: str = "too few classes or live nodes",
+    ) -> None:
         if not numbers or np.isnan(list(numbers.values())).any():
             rows.append([paper, claim, "not testable", lack])
         else:
-            evidence = "; ".join(f"{name} {value:.4g}" if value > 99 else f"{name} {value:.3g}" for name, value in numbers.items())
+            evidence = "; ".join(
+                f"{name} {value:.4g}" if value > 99 else f"{name} {value:.3g}"
+                for name, value in numbers.items()
+            )
             rows.append([paper, claim, "reproduced" if holds else "not reproduced", evidence])
 
     schemes = {"sonorant/obstruent": "sonority", "consonant/vowel": "kind"}
     for layer, expected in zip((first, last), schemes, strict=True):
-        fits = {name: top_split(upgma(own[layer]), scheme, phone_table) for name, scheme in schemes.items()}
+        fits = {
+            name: top_split(upgma(own[layer]), scheme, phone_table)
+            for name, scheme in schemes.items()
+        }
         holds = fits[expected] == max(fits.values()) >= _CLEAR_SPLIT
         judge("Nagamine", f"The top split in {layer} is {expected}", holds, fits)
     shares = {layer: selective_share(own[layer]) for layer in (first, last)}
     judge("Nagamine", "Selectivity is sparser with depth", shares[last] < shares[first], shares)
     phonetic = f.drop(columns="speaker sex")
     growth = phonetic.loc[last] / phonetic.loc[first]
-    judge("Nagamine", f"Every F-ratio grows with depth ({last} / {first})", (growth > 1).all(), growth.to_dict())
+    judge(
+        "Nagamine",
+        f"Every F-ratio grows with depth ({last} / {first})",
+        (growth > 1).all(),
+        growth.to_dict(),
+    )
     sex = f["speaker sex"][[first, last]].to_dict()
-    judge("Nagamine", "The F-ratio for sex falls", sex[last] < sex[first], sex, "needs speakers of both sexes")
+    judge(
+        "Nagamine",
+        "The F-ratio for sex falls",
+        sex[last] < sex[first],
+        sex,
+        "needs speakers of both sexes",
+    )
     means = phonetic.mean()
-    judge("Nagamine", "Manner has the largest F-ratio (mean of layers)", means.dropna().size and means.idxmax() == "manner", means.to_dict())
+    judge(
+        "Nagamine",
+        "Manner has the largest F-ratio (mean of layers)",
+        means.dropna().size and means.idxmax() == "manner",
+        means.to_dict(),
+    )
     places = means[["vowel place", "consonant place"]]
-    judge("Nagamine", "Vowel place exceeds consonant place", places.iloc[0] > places.iloc[1], places.to_dict())
-    judge("Nagamine", "Errors follow shared features", confusion_test["p"] < 0.05, confusion_test, "there were no errors")
+    judge(
+        "Nagamine",
+        "Vowel place exceeds consonant place",
+        places.iloc[0] > places.iloc[1],
+        places.to_dict(),
+    )
+    judge(
+        "Nagamine",
+        "Errors follow shared features",
+        confusion_test["p"] < 0.05,
+        confusion_test,
+        "there were no errors",
+    )
     other = own_layers(psi, "beside")
     likeness = {"correlation of phone similarities": _likeness(own, other)} if other else {}
     holds = all(value >= _SAME_SELECTIVITY for value in likeness.values())
-    judge("Nagamine", "The network beside it shows the same selectivity", holds, likeness, "set beside, such as to dnn")
+    judge(
+        "Nagamine",
+        "The network beside it shows the same selectivity",
+        holds,
+        likeness,
+        "set beside, such as to dnn",
+    )
 
     fall = index.loc[last] / index.loc[first]
-    judge("Wingfield", f"Davies-Bouldin falls with depth ({last} / {first})", (fall < 1).all(), fall.to_dict())
+    judge(
+        "Wingfield",
+        f"Davies-Bouldin falls with depth ({last} / {first})",
+        (fall < 1).all(),
+        fall.to_dict(),
+    )
     lead = (index.loc[last] / index.drop(last).min())[["phone", "place", "manner"]]
-    judge("Wingfield", f"{last} clusters best (over the best other layer)", (lead < 1).all(), lead.to_dict())
+    judge(
+        "Wingfield",
+        f"{last} clusters best (over the best other layer)",
+        (lead < 1).all(),
+        lead.to_dict(),
+    )
     return pd.DataFrame(rows, columns=["paper", "claim", "verdict", "evidence"])
 
 

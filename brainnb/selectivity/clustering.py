@@ -40,11 +40,15 @@ def _centroids_and_spreads(values: np.ndarray, codes: np.ndarray, counts: np.nda
 
 def _indices(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     found = []
-    for centroids, spreads in zip(*_centroids_and_spreads(values, codes, np.bincount(codes[0])), strict=True):
+    for centroids, spreads in zip(
+        *_centroids_and_spreads(values, codes, np.bincount(codes[0])), strict=True
+    ):
         gaps = squareform(pdist(centroids))
         np.fill_diagonal(gaps, np.inf)
         # Classes in the same place are the worst case; scikit-learn scores them as the best.
-        found.append(((spreads[:, None] + spreads) / gaps).max(axis=1).mean() if gaps.all() else np.nan)
+        found.append(
+            ((spreads[:, None] + spreads) / gaps).max(axis=1).mean() if gaps.all() else np.nan
+        )
     return np.array(found)
 
 

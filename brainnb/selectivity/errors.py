@@ -9,19 +9,39 @@ from numpy.typing import ArrayLike
 from .. import phones
 from .structure import by_feature
 
-_SILENCED_FEATURES = ("stop", "fricative", "nasal", "approximant", "labial", "dorsal", "front", "back")
+_SILENCED_FEATURES = (
+    "stop",
+    "fricative",
+    "nasal",
+    "approximant",
+    "labial",
+    "dorsal",
+    "front",
+    "back",
+)
 _MAX_INSTANCES = 300
 
 
-def confusions(spoken: ArrayLike, guessed: ArrayLike, phone_table: pd.DataFrame | None = None) -> pd.DataFrame:
+def confusions(
+    spoken: ArrayLike, guessed: ArrayLike, phone_table: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Counts, spoken x guessed, in the order of the phone table."""
     counts = pd.crosstab(np.asarray(spoken), np.asarray(guessed))
-    order = [phone for phone in phones.inventory(phone_table) if phone in {*counts.index, *counts.columns}]
-    return counts.reindex(index=order, columns=order, fill_value=0).rename_axis(index="spoken", columns="guessed")
+    order = [
+        phone
+        for phone in phones.inventory(phone_table)
+        if phone in {*counts.index, *counts.columns}
+    ]
+    return counts.reindex(index=order, columns=order, fill_value=0).rename_axis(
+        index="spoken", columns="guessed"
+    )
 
 
 def shared_feature_test(
-    counts: pd.DataFrame, n_permutations: int = 1000, seed: int = 0, phone_table: pd.DataFrame | None = None
+    counts: pd.DataFrame,
+    n_permutations: int = 1000,
+    seed: int = 0,
+    phone_table: pd.DataFrame | None = None,
 ) -> dict[str, float]:
     """Do confused phones share more features than when features are dealt to phones at random?"""
     counts = counts.drop(index=phones.SILENCE, columns=phones.SILENCE, errors="ignore")
@@ -30,9 +50,18 @@ def shared_feature_test(
     if not errors.any():
         return dict.fromkeys(["shared_features", "by_chance", "p"], np.nan)
     random = np.random.default_rng(seed)
-    orders = [np.arange(len(counts)), *(random.permutation(len(counts)) for _ in range(n_permutations))]
-    means = np.array([(errors * shared[np.ix_(order, order)]).sum() for order in orders]) / errors.sum()
-    return {"shared_features": means[0], "by_chance": means[1:].mean(), "p": (means >= means[0] - 1e-12).mean()}
+    orders = [
+        np.arange(len(counts)),
+        *(random.permutation(len(counts)) for _ in range(n_permutations)),
+    ]
+    means = (
+        np.array([(errors * shared[np.ix_(order, order)]).sum() for order in orders]) / errors.sum()
+    )
+    return {
+        "shared_features": means[0],
+        "by_chance": means[1:].mean(),
+        "p": (means >= means[0] - 1e-12).mean(),
+    }
 
 
 def silencing(
@@ -63,11 +92,17 @@ def silencing(
 
     table = []
     for feature in preference.index.intersection(_SILENCED_FEATURES) if preference.size else ():
-        rows = random.permutation(np.flatnonzero(np.isin(names, members.index[members[feature]])))[:_MAX_INSTANCES]
+        rows = random.permutation(np.flatnonzero(np.isin(names, members.index[members[feature]])))[
+            :_MAX_INSTANCES
+        ]
         if not len(rows):
             continue
         chosen = [preference.loc[feature].nlargest(n_nodes).index.to_numpy()]
-        chosen += [random.choice(preference.columns, n_nodes, replace=False) for _ in range(n_draws)]
-        losses = accuracy(rows, np.empty(0, int)) - np.array([accuracy(rows, nodes) for nodes in chosen])
+        chosen += [
+            random.choice(preference.columns, n_nodes, replace=False) for _ in range(n_draws)
+        ]
+        losses = accuracy(rows, np.empty(0, int)) - np.array(
+            [accuracy(rows, nodes) for nodes in chosen]
+        )
         table.append([feature, n_nodes, losses[0], losses[1:].mean(), (losses >= losses[0]).mean()])
     return pd.DataFrame(table, columns=["feature", "nodes", "loss_selective", "loss_random", "p"])

@@ -29,7 +29,9 @@ def as_arrays(responses: Any, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray
         responses = responses.transpose("instance", ...)
     values, names = np.asarray(responses), np.asarray(labels)
     if values.ndim != 2 or names.shape != values.shape[:1]:
-        raise ValueError(f"responses must be instance x node with a label each, not {values.shape} and {names.shape}.")
+        raise ValueError(
+            f"responses must be instance x node with a label each, not {values.shape} and {names.shape}."
+        )
     return values, names
 
 
@@ -89,7 +91,9 @@ def psi(
     """
     values, names = as_arrays(responses, labels)
     if rare := rare_labels(names, min_instances):
-        warnings.warn(f"Left out, with under {min_instances} instances: {name_some(rare, 40)}.", stacklevel=2)
+        warnings.warn(
+            f"Left out, with under {min_instances} instances: {name_some(rare, 40)}.", stacklevel=2
+        )
         values, names = (part[~np.isin(names, rare)] for part in (values, names))
     if len(set(names)) < 2:
         raise ValueError(f"PSI needs two or more phones with {min_instances} instances each.")
@@ -100,11 +104,17 @@ def psi(
     with np.errstate(invalid="ignore", divide="ignore"):
         for own in range(len(classes)):
             t = (means[own] - means) / np.sqrt(errors[own] + errors)
-            welch = (errors[own] + errors) ** 2 / (errors[own] ** 2 / freedom[own] + errors**2 / freedom)
+            welch = (errors[own] + errors) ** 2 / (
+                errors[own] ** 2 / freedom[own] + errors**2 / freedom
+            )
             p = special.stdtr(np.nan_to_num(welch, nan=1), -np.abs(t) if two_sided else -t)
             index[own] = (p * (1 + two_sided) < alpha / (len(classes) - 1)).sum(axis=0)
     index[:, ~(np.ptp(means, axis=0) + variances.sum(axis=0) > 0)] = np.nan
-    nodes = responses["node"].values if "node" in getattr(responses, "dims", ()) else range(values.shape[1])
+    nodes = (
+        responses["node"].values
+        if "node" in getattr(responses, "dims", ())
+        else range(values.shape[1])
+    )
     table = pd.DataFrame(index, pd.Index(classes, name="phone"), pd.Index(nodes, name="node"))
     table.attrs["left_out"] = rare
     return table

@@ -54,7 +54,9 @@ def top_split(trees: Trees, scheme: str, phone_table: pd.DataFrame | None = None
         fork = max(fork.left, fork.right, key=lambda branch: branch.count)
         if fork.is_leaf():
             return np.nan
-    left, right = (trees.psi.iloc[:, branch.pre_order()].mean(axis=1) for branch in (fork.left, fork.right))
+    left, right = (
+        trees.psi.iloc[:, branch.pre_order()].mean(axis=1) for branch in (fork.left, fork.right)
+    )
     shares = (left > right).groupby(phones.classes(trees.psi.index, scheme, phone_table)).mean()
     return 0.5 + abs(shares.iloc[0] - shares.iloc[1]) / 2 if len(shares) == 2 else np.nan
 
@@ -64,11 +66,17 @@ def selective_nodes(psi: pd.DataFrame, phone: str, at_least: int = 3) -> list[in
 
     Among equals, the one that is least selective to other phones comes first.
     """
-    ranked = pd.DataFrame({"own": -psi.loc[phone], "others": psi.mean()}).dropna().sort_values(["own", "others"])
+    ranked = (
+        pd.DataFrame({"own": -psi.loc[phone], "others": psi.mean()})
+        .dropna()
+        .sort_values(["own", "others"])
+    )
     return list(ranked.index[: max(at_least, (-ranked.own >= selective_threshold(len(psi))).sum())])
 
 
-def variants(responses: np.ndarray, labels: pd.Series, psi: pd.DataFrame, seed: int = 0) -> np.ndarray:
+def variants(
+    responses: np.ndarray, labels: pd.Series, psi: pd.DataFrame, seed: int = 0
+) -> np.ndarray:
     """Each instance's variant, such as "t/1": k-means on the nodes selective to its phone."""
     values = np.asarray(responses)
     scales, numbers = values.std(axis=0), np.zeros(len(labels), int)
@@ -78,10 +86,14 @@ def variants(responses: np.ndarray, labels: pd.Series, psi: pd.DataFrame, seed: 
         if len(np.unique(own[:100], axis=0)) >= N_VARIANTS:
             found = KMeans(N_VARIANTS, n_init=1, random_state=seed).fit_predict(own)
             numbers[rows] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
-    return np.array([f"{phone}/{number + 1}" for phone, number in zip(labels, numbers, strict=True)])
+    return np.array(
+        [f"{phone}/{number + 1}" for phone, number in zip(labels, numbers, strict=True)]
+    )
 
 
 def with_profiles(portrait: xr.Dataset, psi: pd.DataFrame, averages: xr.Dataset) -> xr.Dataset:
     """Add each node's PSI and its mean response to each phone, for the explorer."""
     onset = averages["mean"].rename(group="phone").astype(np.float32)
-    return portrait.assign(onset=onset, psi=(("phone", "node"), psi.loc[onset.phone.values].to_numpy()))
+    return portrait.assign(
+        onset=onset, psi=(("phone", "node"), psi.loc[onset.phone.values].to_numpy())
+    )

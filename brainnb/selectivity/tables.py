@@ -20,10 +20,16 @@ def _names(key: str) -> dict[str, str]:
 
 def own_layers(by_layer: Mapping, role: str = "model") -> dict:
     """The entries of one role, under their plain layer names."""
-    return {_names(key)["layer"]: value for key, value in by_layer.items() if _names(key)["role"] == role}
+    return {
+        _names(key)["layer"]: value
+        for key, value in by_layer.items()
+        if _names(key)["role"] == role
+    }
 
 
-def nagamine_labellings(instances: pd.DataFrame, phone_table: pd.DataFrame | None = None) -> dict[str, np.ndarray]:
+def nagamine_labellings(
+    instances: pd.DataFrame, phone_table: pd.DataFrame | None = None
+) -> dict[str, np.ndarray]:
     """The six labellings of Nagamine's Figure 3; "" for an instance outside one."""
 
     def classes(scheme: str) -> np.ndarray:
@@ -41,61 +47,87 @@ def nagamine_labellings(instances: pd.DataFrame, phone_table: pd.DataFrame | Non
 
 
 def f_ratio_table(
-    responses: Responses, labellings: Mapping[str, np.ndarray], speakers: pd.Series, n_draws: int = 500, seed: int = 0
+    responses: Responses,
+    labellings: Mapping[str, np.ndarray],
+    speakers: pd.Series,
+    n_draws: int = 500,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """The mean F-ratio over live nodes at each layer's peak, with a 95% interval over speakers."""
     speaker_codes, names = pd.factorize(speakers)
     n_speakers = len(names)
-    draws = np.random.default_rng(seed).multinomial(n_speakers, np.full(n_speakers, 1 / n_speakers), n_draws)
+    draws = np.random.default_rng(seed).multinomial(
+        n_speakers, np.full(n_speakers, 1 / n_speakers), n_draws
+    )
     weights = np.vstack([np.ones(n_speakers), draws[: n_draws if n_speakers > 1 else 0]])
     rows = []
     for key, layer in responses.items():
         for labelling, labels in labellings.items():
             inside = labels != ""
-            ratios = _weighted_f(layer.peak.values[inside], labels[inside], speaker_codes[inside], weights)
+            ratios = _weighted_f(
+                layer.peak.values[inside], labels[inside], speaker_codes[inside], weights
+            )
             limits = {"low": ratios[1:].quantile(0.025), "high": ratios[1:].quantile(0.975)}
             rows.append(_names(key) | {"labelling": labelling, "f_ratio": ratios[0]} | limits)
     return pd.DataFrame(rows)
 
 
-def _weighted_f(values: np.ndarray, labels: np.ndarray, speakers: np.ndarray, weights: np.ndarray) -> pd.Series:
+def _weighted_f(
+    values: np.ndarray, labels: np.ndarray, speakers: np.ndarray, weights: np.ndarray
+) -> pd.Series:
     """The mean F-ratio for each row of speaker weights, from each speaker's class moments."""
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         return pd.Series(np.nan, range(len(weights)))
     cells, counts, means, variances = class_moments(values, speakers * len(classes) + codes)
     sums = np.zeros((weights.shape[1] * len(classes), 1 + 2 * values.shape[1]))
-    sums[cells] = counts[:, None] * np.hstack([np.ones((len(cells), 1)), means, variances + means**2])
+    sums[cells] = counts[:, None] * np.hstack(
+        [np.ones((len(cells), 1)), means, variances + means**2]
+    )
     ratios = []
-    for pooled in (weights @ sums.reshape(weights.shape[1], -1)).reshape(len(weights), len(classes), -1):
+    for pooled in (weights @ sums.reshape(weights.shape[1], -1)).reshape(
+        len(weights), len(classes), -1
+    ):
         means, powers = np.split(pooled[:, 1:] / np.maximum(pooled[:, :1], 1), 2, axis=1)
         ratios.append(f_from_moments(pooled[:, 0], means, powers - means**2))
     return pd.DataFrame(np.array(ratios)).replace([np.inf, -np.inf], np.nan).mean(axis=1)
 
 
 def davies_bouldin_table(
-    responses: Responses, labels: pd.Series, n_permutations: int = 0, seed: int = 0, phone_table: pd.DataFrame | None = None
+    responses: Responses,
+    labels: pd.Series,
+    n_permutations: int = 0,
+    seed: int = 0,
+    phone_table: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """The index of each layer's segment means for Wingfield's five labellings of the phones."""
     rows = []
-    for scheme in jobs.progress(("phone", "place", "manner", "frontness", "closeness"), "Clustering"):
+    for scheme in jobs.progress(
+        ("phone", "place", "manner", "frontness", "closeness"), "Clustering"
+    ):
         classes = phones.classes(labels, scheme, phone_table)
         inside = classes != ""
         for key, layer in responses.items():
-            index, p = davies_bouldin_test(layer.segment.values[inside], classes[inside], n_permutations, seed)
+            index, p = davies_bouldin_test(
+                layer.segment.values[inside], classes[inside], n_permutations, seed
+            )
             rows.append(_names(key) | {"labelling": scheme, "davies_bouldin": index, "p": p})
     return pd.DataFrame(rows)
 
 
 def psi_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each layer, phone and node."""
-    parts = [matrix.melt(ignore_index=False, value_name="psi").reset_index().assign(**_names(key)) for key, matrix in matrices.items()]
+    parts = [
+        matrix.melt(ignore_index=False, value_name="psi").reset_index().assign(**_names(key))
+        for key, matrix in matrices.items()
+    ]
     return pd.concat(parts, ignore_index=True)[["role", "layer", "phone", "node", "psi"]]
 
 
 def sparsity_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """For each layer, the share of selective phone-node pairs and the number of dead nodes."""
     return pd.DataFrame(
-        _names(key) | {"selective_share": selective_share(matrix), "dead_nodes": int(matrix.isna().all().sum())}
+        _names(key)
+        | {"selective_share": selective_share(matrix), "dead_nodes": int(matrix.isna().all().sum())}
         for key, matrix in matrices.items()
     )

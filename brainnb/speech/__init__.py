@@ -13,5 +13,33 @@ from .corpora import (
     split_corpus,
     split_words,
 )
-from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli
 from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids
+from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli
+
+__all__ = [
+    "SAMPLES_PER_MS",
+    "SAMPLE_RATE_HZ",
+    "Split",
+    "Utterance",
+    "Words",
+    "describe",
+    "load_alignments",
+    "phone_instances",
+    "phone_sounds",
+    "read_alignment",
+    "read_audio",
+    "read_corpus",
+    "read_split",
+    "read_stimuli",
+    "save_alignments",
+    "some_minutes",
+    "sound_onset_ms",
+    "split_corpus",
+    "split_words",
+    "stimulus_label",
+    "wav_bytes",
+    "with_stimuli",
+    "write_examples",
+    "write_textgrid",
+    "write_textgrids",
+]

@@ -114,7 +114,9 @@ def read_corpus(
         for key, beside in siblings.items()
         if AUDIO_SUFFIXES & set(beside)
     }
-    names = {key: file.relative_to(root).with_suffix("").as_posix() for key, file in recordings.items()}
+    names = {
+        key: file.relative_to(root).with_suffix("").as_posix() for key, file in recordings.items()
+    }
     sexes = _sexes(root, files)
     corpus, untranscribed = [], []
     for key in sorted(shuffled(list(names), names)[:n_utterances]):
@@ -232,7 +234,9 @@ def describe(split: Split) -> pd.DataFrame:
         {
             "utterances": [len(part) for part in split],
             "speakers": [len({u.speaker for u in part}) for part in split],
-            "minutes": [round(sum(u.segments.end_ms.max() for u in part) / 6e4, 1) for part in split],
+            "minutes": [
+                round(sum(u.segments.end_ms.max() for u in part) / 6e4, 1) for part in split
+            ],
             "words": [sum(len(u.words) for u in part) for part in split],
         },
         index=pd.Index(split._fields, name="part"),

@@ -31,7 +31,9 @@ def write_examples(corpus: list[Utterance], folder: Path) -> None:
     numbered = [dataclasses.replace(one, name=f"{number:04d}") for number, one in enumerate(corpus)]
     write_textgrids(numbered, folder)
     for utterance in numbered:
-        soundfile.write(folder / f"{utterance.name}.flac", utterance.audio().clip(-1, 1), SAMPLE_RATE_HZ)
+        soundfile.write(
+            folder / f"{utterance.name}.flac", utterance.audio().clip(-1, 1), SAMPLE_RATE_HZ
+        )
 
 
 def save_alignments(split: Split, path: Path) -> None:
@@ -43,7 +45,11 @@ def load_alignments(split: Split, path: Path) -> Split:
     """The utterances that ``save_alignments`` had, with those alignments."""
     return Split(
         *(
-            [dataclasses.replace(one, alignment=pd.DataFrame(saved[one.name])) for one in part if one.name in saved]
+            [
+                dataclasses.replace(one, alignment=pd.DataFrame(saved[one.name]))
+                for one in part
+                if one.name in saved
+            ]
             for part, saved in zip(split, read_json(path), strict=True)
         )
     )
@@ -60,7 +66,9 @@ def phone_sounds(corpus: list[Utterance], instances: pd.DataFrame) -> xr.DataArr
     def cut(item: tuple) -> None:
         audio = corpus[item[0]].audio()
         for row in item[1]:
-            clip = audio[slice(*(spans_ms[row].clip(0) * SAMPLES_PER_MS).astype(int))][: clips.shape[1]]
+            clip = audio[slice(*(spans_ms[row].clip(0) * SAMPLES_PER_MS).astype(int))][
+                : clips.shape[1]
+            ]
             ramp = (np.arange(len(clip)) / (_MARGIN_MS * SAMPLES_PER_MS)).clip(max=1)
             clip = clip * ramp * ramp[::-1]
             clips[row, : len(clip)] = np.rint(127 * clip / np.abs(clip).max(initial=1e-9))

@@ -49,7 +49,10 @@ def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) ->
 
 def with_stimuli(words: Words, labels: list[str]) -> Words:
     """The same folder of words, with those that people heard as the stimuli."""
-    known = {word.name: word for word in sorted([*words.stimuli, *words.others], key=lambda word: word.name)}
+    known = {
+        word.name: word
+        for word in sorted([*words.stimuli, *words.others], key=lambda word: word.name)
+    }
     if strangers := sorted(set(labels) - set(known)):
         raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
     stimuli = [known.pop(label) for label in labels]

@@ -78,8 +78,12 @@ def group_test(
         values = full.values[layer][:, sites].reshape(n_people, -1).astype(float)
         is_defined = np.isfinite(values).all(axis=0) & (np.ptp(values, axis=0) > 0)
         values[:, ~is_defined] = 0
-        batches = np.array_split(signs, min(len(signs), -(-len(signs) * values.shape[1] // _BATCH_VALUES)))
-        maxima = np.concatenate(list(jobs.on_threads(functools.partial(_maxima, values, graph), batches)))
+        batches = np.array_split(
+            signs, min(len(signs), -(-len(signs) * values.shape[1] // _BATCH_VALUES))
+        )
+        maxima = np.concatenate(
+            list(jobs.on_threads(functools.partial(_maxima, values, graph), batches))
+        )
         own_t = _t_maps(values, signs[:1])
         own = _enhance(own_t, graph)[0]
         maxima[0] = own.max()
@@ -87,7 +91,9 @@ def group_test(
         for target, flat in ((t, own_t[0]), (enhanced, own), (p, _share_at_least(maxima, own))):
             target[layer, sites] = np.where(is_defined, flat, np.nan).reshape(-1, n_latencies)
     if n_undefined := int(np.isnan(t).sum()):
-        warnings.warn(f"{n_undefined} of {t.size} points cannot be tested, and are NaN.", stacklevel=2)
+        warnings.warn(
+            f"{n_undefined} of {t.size} points cannot be tested, and are NaN.", stacklevel=2
+        )
     corrected = np.where(np.isnan(t), np.nan, _share_at_least(overall, enhanced))
     found = {"rho": mean.values, "t": t, "tfce": enhanced, "p": p, "p_corrected": corrected}
     attrs = {"n_people": n_people, "n_permutations": len(signs), "n_undefined": n_undefined}
@@ -114,7 +120,9 @@ def _share_at_least(maxima: np.ndarray, values: np.ndarray) -> np.ndarray:
     return 1 - np.searchsorted(np.sort(maxima), values * (1 - 1e-6)) / len(maxima)
 
 
-def layer_contrasts(rho: xr.DataArray, pairs: Iterable[tuple[str, str]] | None = None) -> xr.DataArray:
+def layer_contrasts(
+    rho: xr.DataArray, pairs: Iterable[tuple[str, str]] | None = None
+) -> xr.DataArray:
     """Each person's fit of one layer minus another, as layers named "A > B", for ``group_test``.
 
     By default, each layer is set against both of its neighbours.
@@ -124,5 +132,7 @@ def layer_contrasts(rho: xr.DataArray, pairs: Iterable[tuple[str, str]] | None =
     first, second = zip(*pairs, strict=True)
     names = [f"{a} > {b}" for a, b in zip(first, second, strict=True)]
     plain = rho.drop_vars("lookahead_ms", errors="ignore")
-    minuend, subtrahend = (plain.sel(layer=list(side)).assign_coords(layer=names) for side in (first, second))
+    minuend, subtrahend = (
+        plain.sel(layer=list(side)).assign_coords(layer=names) for side in (first, second)
+    )
     return minuend - subtrahend

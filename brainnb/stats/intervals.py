@@ -7,7 +7,11 @@ from numpy.typing import ArrayLike
 
 
 def paired_bootstrap(
-    errors: ArrayLike, baseline_errors: ArrayLike, n_words: ArrayLike, n_draws: int = 2000, seed: int = 0
+    errors: ArrayLike,
+    baseline_errors: ArrayLike,
+    n_words: ArrayLike,
+    n_draws: int = 2000,
+    seed: int = 0,
 ) -> tuple[float, float, float]:
     """A difference in error rate and its 95% interval, drawing utterances for both systems alike."""
     changes, sizes = np.asarray(errors, float) - np.asarray(baseline_errors), np.asarray(n_words)
@@ -15,7 +19,9 @@ def paired_bootstrap(
         return np.nan, np.nan, np.nan
     random = np.random.default_rng(seed)
     draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(n_draws))
-    low, high = np.nanquantile([changes[draw].sum() / sizes[draw].sum() for draw in draws], [0.025, 0.975])
+    low, high = np.nanquantile(
+        [changes[draw].sum() / sizes[draw].sum() for draw in draws], [0.025, 0.975]
+    )
     return float(changes.sum() / sizes.sum()), float(low), float(high)
 
 

@@ -8,7 +8,20 @@ from scipy.sparse import csgraph
 
 from .group import hemispheres, space_time_graph
 
-_CLUSTER_COLUMNS = ["layer", "hemisphere", "region", "peak_site", "extent_sites", "peak_rho", "peak_t", "latency_ms", "first_ms", "last_ms", "p", "p_corrected"]
+_CLUSTER_COLUMNS = [
+    "layer",
+    "hemisphere",
+    "region",
+    "peak_site",
+    "extent_sites",
+    "peak_rho",
+    "peak_t",
+    "latency_ms",
+    "first_ms",
+    "last_ms",
+    "p",
+    "p_corrected",
+]
 
 
 def cluster_labels(is_significant: xr.DataArray, adjacency: sparse.sparray) -> xr.DataArray:
@@ -36,12 +49,25 @@ def cluster_table(
         layer = test.sel(layer=labels.layer)
         for number in range(1, int(labels.max()) + 1):
             inside = labels.values == number
-            site, latency = np.unravel_index(np.where(inside, layer.rho, -np.inf).argmax(), inside.shape)
-            peak, span_ms = layer.isel(site=site, latency_ms=latency), test.latency_ms.values[inside.any(axis=0)]
-            place = [peak[name].item() if name in peak.coords else "" for name in ("layer", "hemisphere", "region", "site")]
+            site, latency = np.unravel_index(
+                np.where(inside, layer.rho, -np.inf).argmax(), inside.shape
+            )
+            peak, span_ms = (
+                layer.isel(site=site, latency_ms=latency),
+                test.latency_ms.values[inside.any(axis=0)],
+            )
+            place = [
+                peak[name].item() if name in peak.coords else ""
+                for name in ("layer", "hemisphere", "region", "site")
+            ]
             size = [inside.sum(axis=0).max(), peak.rho.item(), layer.t.values[inside].max()]
             times = [peak.latency_ms.item(), span_ms[0], span_ms[-1]]
-            rows.append(place + size + times + [layer[name].values[inside].min() for name in ("p", "p_corrected")])
+            rows.append(
+                place
+                + size
+                + times
+                + [layer[name].values[inside].min() for name in ("p", "p_corrected")]
+            )
     table = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS)
     return table.sort_values("extent_sites", ascending=False, kind="stable", ignore_index=True)
 
@@ -57,7 +83,11 @@ def cluster_extent(
 
     sides = hemispheres(test)
     extents = [np.apply_along_axis(largest, 1, labels.values[:, sites]) for sites in sides.values()]
-    coords = {"hemisphere": list(sides), "layer": test.layer.values, "latency_ms": test.latency_ms.values}
+    coords = {
+        "hemisphere": list(sides),
+        "layer": test.layer.values,
+        "latency_ms": test.latency_ms.values,
+    }
     return xr.DataArray(extents, coords, tuple(coords), "extent_sites")
 
 
@@ -76,9 +106,15 @@ def layer_table(test: xr.Dataset, extent: xr.DataArray) -> pd.DataFrame:
                     "peak_rho": rho.values[site, latency],
                     "peak_site": rho.site.values[site],
                     "latency_ms": rho.latency_ms.values[latency],
-                    "half_height_width_ms": _width(rho.latency_ms.values, rho.values[site], latency),
-                    "largest_extent": int(extent.sel(hemisphere=side, layer=rho.layer.item()).max()),
-                    "lookahead_ms": rho.lookahead_ms.item() if "lookahead_ms" in rho.coords else np.nan,
+                    "half_height_width_ms": _width(
+                        rho.latency_ms.values, rho.values[site], latency
+                    ),
+                    "largest_extent": int(
+                        extent.sel(hemisphere=side, layer=rho.layer.item()).max()
+                    ),
+                    "lookahead_ms": rho.lookahead_ms.item()
+                    if "lookahead_ms" in rho.coords
+                    else np.nan,
                 }
             )
     return pd.DataFrame(rows)
@@ -92,7 +128,9 @@ def _width(times: np.ndarray, curve: np.ndarray, peak: int) -> float:
         return np.nan
     before, after = low[low < peak][-1], low[low > peak][0]
     rise, fall = ([edge, edge + step] for edge, step in ((before, 1), (after, -1)))
-    return float(np.interp(half, curve[fall], times[fall]) - np.interp(half, curve[rise], times[rise]))
+    return float(
+        np.interp(half, curve[fall], times[fall]) - np.interp(half, curve[rise], times[rise])
+    )
 
 
 def best_layer(test: xr.Dataset, alpha: float = 0.01) -> xr.DataArray:

@@ -5,7 +5,6 @@ from pathlib import Path
 from ..results import Result
 from . import brains, networks, sounds
 from .explorer import Explorer
-from .networks import marked_errors
 
 _EXPLORERS = {
     "01": sounds.front_end,
@@ -23,3 +22,6 @@ def explore(result: Result | str | Path) -> Explorer:
     """The explorer for a result, such as ``"results/04_rsa_mapping"``."""
     result = result if isinstance(result, Result) else Result(Path(result))
     return _EXPLORERS[result.record["notebook"][:2]](result)
+
+
+__all__ = ["Explorer", "explore"]

@@ -33,7 +33,9 @@ def cortex(result: Result) -> Explorer:
     def map_view(layer: str, latency_ms: float, show: str, site: str) -> Figure:
         values = shown[show].sel(layer=layer, latency_ms=latency_ms).values
         threshold = f", corrected p < {alpha:g}" if show == "significant" else ""
-        return picture.figure(values, f"{layer} at {latency_ms:g} ms{threshold}", limit, marks=[site])
+        return picture.figure(
+            values, f"{layer} at {latency_ms:g} ms{threshold}", limit, marks=[site]
+        )
 
     def course_view(layer: str, site: str) -> Figure:
         return plots.time_course(test.rho.sel(site=site), f"Site {site}", layer)
@@ -57,9 +59,15 @@ def cortex(result: Result) -> Explorer:
         "person": choice(result.summary["subjects"]),
         "frame_ms": choice(frames_ms, frames_ms[len(frames_ms) // 2]),
     }
-    explorer = Explorer(controls, [map_view, course_view, rdm_view], simulated="data" in result.summary)
-    explorer.on_click[map_view] = lambda x, y: setattr(controls["site"], "value", picture.site_at(x, y))
-    play = ipywidgets.Play(controls["latency_ms"].index, max=test.sizes["latency_ms"] - 1, interval=300)
+    explorer = Explorer(
+        controls, [map_view, course_view, rdm_view], simulated="data" in result.summary
+    )
+    explorer.on_click[map_view] = lambda x, y: setattr(
+        controls["site"], "value", picture.site_at(x, y)
+    )
+    play = ipywidgets.Play(
+        controls["latency_ms"].index, max=test.sizes["latency_ms"] - 1, interval=300
+    )
     ipywidgets.link((play, "value"), (controls["latency_ms"], "index"))
     explorer.bar.children = (*explorer.bar.children[:2], play, *explorer.bar.children[2:])
     return explorer
@@ -80,4 +88,9 @@ def recordings(result: Result) -> Explorer:
         own = own.compute().mean([axis for axis in own.dims if axis not in ("site", "time_ms")])
         return plots.response(own.transpose("site", "time_ms"), f"{person} hears {word!r}")
 
-    return Explorer({"person": choice(people), "word": choice()}, [response], {"word": word_choices}, brain.is_simulated(people))
+    return Explorer(
+        {"person": choice(people), "word": choice()},
+        [response],
+        {"word": word_choices},
+        brain.is_simulated(people),
+    )

@@ -64,7 +64,12 @@ class Explorer:
         options: dict[str, Callable] | None = None,
         simulated: bool = False,
     ) -> None:
-        self.controls, self.views, self._options, self._simulated = controls, views, options or {}, simulated
+        self.controls, self.views, self._options, self._simulated = (
+            controls,
+            views,
+            options or {},
+            simulated,
+        )
         self.outputs: dict[Callable, Any] = {}
         self.figures: dict[Callable, Figure] = {}
         self.on_click: dict[Callable, Callable[[float, float], None]] = {}
@@ -79,7 +84,9 @@ class Explorer:
         self.widget = ipywidgets.VBox([self.bar, *self.outputs.values(), self._saving_bar()])
 
     def _changed_arguments(self, function: Callable) -> dict | None:
-        arguments = {name: self.controls[name].value for name in inspect.signature(function).parameters}
+        arguments = {
+            name: self.controls[name].value for name in inspect.signature(function).parameters
+        }
         if self._last.get(function) == arguments:
             return None
         self._last[function] = arguments
@@ -117,7 +124,9 @@ class Explorer:
         if isinstance(content, str):
             return ipywidgets.HTML()
         if isinstance(content, np.ndarray):
-            return ipywidgets.Audio(format="wav", autoplay=False, loop=False, layout={"width": "24em"})
+            return ipywidgets.Audio(
+                format="wav", autoplay=False, loop=False, layout={"width": "24em"}
+            )
         picture = Picture()
         picture.on_msg(lambda _, shares, buffers: self.click(view, *shares))
         return picture
@@ -153,10 +162,20 @@ class Explorer:
 
     def still(self) -> bytes:
         """The pictures, one above another, as a PNG."""
-        return _png(np.vstack([np.asarray(Image.open(io.BytesIO(self.outputs[view].value))) for view in self.figures]))
+        return _png(
+            np.vstack(
+                [
+                    np.asarray(Image.open(io.BytesIO(self.outputs[view].value)))
+                    for view in self.figures
+                ]
+            )
+        )
 
     def _repr_mimebundle_(self, **_: Any) -> dict:
-        bundle = {"image/png": base64.b64encode(self.still()).decode(), "text/plain": "An explorer's first view"}
+        bundle = {
+            "image/png": base64.b64encode(self.still()).decode(),
+            "text/plain": "An explorer's first view",
+        }
         # papermill and nbconvert forbid input, and have nobody to move a control.
         kernel = getattr(get_ipython(), "kernel", None)
         if kernel and kernel.get_parent()["content"].get("allow_stdin"):
@@ -167,7 +186,10 @@ class Explorer:
 def choice(options: Any = (), value: Any = None) -> Any:
     """A drop-down list that starts on ``value`` if that is among the options."""
     options = [option.item() if isinstance(option, np.generic) else option for option in options]
-    control = ipywidgets.Dropdown(options=options, layout={"width": "max-content", "max_width": "34em", "margin": "2px 16px 2px 2px"})
+    control = ipywidgets.Dropdown(
+        options=options,
+        layout={"width": "max-content", "max_width": "34em", "margin": "2px 16px 2px 2px"},
+    )
     if value in options:
         control.value = value
     return control
@@ -175,4 +197,6 @@ def choice(options: Any = (), value: Any = None) -> Any:
 
 def slider(options: Any, value: Any = None) -> Any:
     options = list(options)
-    return ipywidgets.SelectionSlider(options=options, value=value if value in options else options[0], layout={"width": "24em"})
+    return ipywidgets.SelectionSlider(
+        options=options, value=value if value in options else options[0], layout={"width": "24em"}
+    )

@@ -24,7 +24,10 @@ def marked_errors(said: str, heard: str) -> str:
 
 
 def recogniser(result: Result) -> Explorer:
-    network, transcripts = models.load_network(result / "network.safetensors"), result.json("examples")
+    network, transcripts = (
+        models.load_network(result / "network.safetensors"),
+        result.json("examples"),
+    )
     examples = speech.read_corpus(result / "examples")
     layers_of = functools.lru_cache(1)(lambda number: network(examples[number].audio()))
 
@@ -45,15 +48,21 @@ def recogniser(result: Result) -> Explorer:
         return examples[sentence].audio()
 
     def activations(sentence: int, layer: str, phone: str, node: int) -> Figure:
-        return plots.layer_at_work(layers_of(sentence)[layer], layer, node, examples[sentence].segments, phone)
+        return plots.layer_at_work(
+            layers_of(sentence)[layer], layer, node, examples[sentence].segments, phone
+        )
 
     controls = {
-        "sentence": choice((f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts)),
+        "sentence": choice(
+            (f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts)
+        ),
         "layer": choice(layers_of(0), network.hidden_names[-1]),
         "phone": choice(),
         "node": choice(),
     }
-    return Explorer(controls, [words, sound, activations], {"phone": phone_choices, "node": node_choices})
+    return Explorer(
+        controls, [words, sound, activations], {"phone": phone_choices, "node": node_choices}
+    )
 
 
 def nodes(result: Result) -> Explorer:
@@ -67,9 +76,16 @@ def nodes(result: Result) -> Explorer:
         return [(f"{node} (PSI {tables[layer].loc[phone, node]:.0f})", int(node)) for node in best]
 
     def variant_choices(layer: str, phone: str) -> list[tuple[str, str]]:
-        groups = [group for group in layers[layer].group.values.tolist() if group.rpartition("/")[0] == phone]
+        groups = [
+            group
+            for group in layers[layer].group.values.tolist()
+            if group.rpartition("/")[0] == phone
+        ]
         own = layers[layer][["before", "after"]].sel(group=groups)
-        return [(f"{g}: after {b}; before {a}", g) for g, b, a in zip(groups, own.before.values, own.after.values, strict=True)]
+        return [
+            (f"{g}: after {b}; before {a}", g)
+            for g, b, a in zip(groups, own.before.values, own.after.values, strict=True)
+        ]
 
     def profile(layer: str, phone: str, node: int) -> Figure:
         return plots.node_profile(layers[layer], layer, phone, node)
@@ -78,10 +94,19 @@ def nodes(result: Result) -> Explorer:
         return plots.variants(layers[layer], layer, phone, [node])
 
     def sound(layer: str, variant: str) -> np.ndarray:
-        return sounds.sel(label=layers[layer].examples.sel(group=variant).values).values.ravel() / 127
+        return (
+            sounds.sel(label=layers[layer].examples.sel(group=variant).values).values.ravel() / 127
+        )
 
-    controls = {"layer": choice(names, names[-1]), "phone": choice(tables[names[0]].index, "t"), "node": choice(), "variant": choice()}
-    return Explorer(controls, [profile, variants, sound], {"node": node_choices, "variant": variant_choices})
+    controls = {
+        "layer": choice(names, names[-1]),
+        "phone": choice(tables[names[0]].index, "t"),
+        "node": choice(),
+        "variant": choice(),
+    }
+    return Explorer(
+        controls, [profile, variants, sound], {"node": node_choices, "variant": variant_choices}
+    )
 
 
 def architectures(result: Result) -> Explorer:
@@ -92,7 +117,11 @@ def architectures(result: Result) -> Explorer:
         return plots.architecture(bottleneck, widths[bottleneck], clustering)
 
     def row(bottleneck: str) -> str:
-        return table.loc[[bottleneck]].round(3).to_html(border=0, col_space=110, justify="left", index_names=False)
+        return (
+            table.loc[[bottleneck]]
+            .round(3)
+            .to_html(border=0, col_space=110, justify="left", index_names=False)
+        )
 
     return Explorer({"bottleneck": slider(sorted(widths), "BN7")}, [shape, row])
 
@@ -105,7 +134,9 @@ def model_comparison(result: Result) -> Explorer:
 
     def course(model: str, layer: str) -> Figure:
         names = layer_choices(model)
-        own: xr.DataArray = fits.sel(layer=[f"{model}/{name}" for name in names]).assign_coords(layer=names)
+        own: xr.DataArray = fits.sel(layer=[f"{model}/{name}" for name in names]).assign_coords(
+            layer=names
+        )
         return plots.time_course(own, f"Brain fit of {model}, with {layer} in bold", layer)
 
     def row(model: str, layer: str) -> str:

@@ -32,15 +32,27 @@ def front_end(result: Result) -> Explorer:
         row = segments.iloc[phone]
         inside = _span(row.start_ms, row.end_ms), band - 1
         title = f"/{row.phone}/ in band {band} ({frontend.gammatone_centres()[band - 1]:.0f} Hz)"
-        return plots.band_modulations(title, analytic[inside], deviation_hz[inside], frontend.modulation_rates_hz(), spectra[phone, band - 1])
+        return plots.band_modulations(
+            title,
+            analytic[inside],
+            deviation_hz[inside],
+            frontend.modulation_rates_hz(),
+            spectra[phone, band - 1],
+        )
 
     def band_sound(band: int) -> np.ndarray:
         return analytic[:, band - 1].real
 
-    phone_choices = [(f"{row.phone} at {row.start_ms:.0f} ms", n) for n, row in enumerate(segments.itertuples())]
+    phone_choices = [
+        (f"{row.phone} at {row.start_ms:.0f} ms", n) for n, row in enumerate(segments.itertuples())
+    ]
     phone = choice(phone_choices)
     phone.value = int(spectra[:, 13, 0].argmax())
-    controls = {"frame": slider(range(len(log_mel)), len(log_mel) // 3), "phone": phone, "band": _band_slider()}
+    controls = {
+        "frame": slider(range(len(log_mel)), len(log_mel) // 3),
+        "phone": phone,
+        "band": _band_slider(),
+    }
     return Explorer(controls, [frame_view, band_view, band_sound])
 
 
@@ -54,4 +66,7 @@ def bands(result: Result) -> Explorer:
     def band_sound(band: int, phone: str) -> np.ndarray:
         return frontend.gammatone(sounds.sel(label=phone).values)[:, band - 1].real
 
-    return Explorer({"band": _band_slider(), "phone": choice(sounds.label.values, "s")}, [confusions, band_sound])
+    return Explorer(
+        {"band": _band_slider(), "phone": choice(sounds.label.values, "s")},
+        [confusions, band_sound],
+    )

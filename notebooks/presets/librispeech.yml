@@ -8,6 +8,7 @@ hidden_width: 512
 recipe: modern
 compare_recipes: false
 n_epochs: 10
+nagamine_epochs: 12
 # Notebook 05 compares five networks by the paper's recipe, so they are smaller.
 comparison_width: 384
 comparison_epochs: 12
