@@ -44,7 +44,8 @@ def main() -> None:
                 cache=cache,
             )
         print(
-            f"training at width 1000, {device}: {3 * n_frames / (time.perf_counter() - started):,.0f} frames a second"
+            f"training at width 1000, {device}: "
+            f"{3 * n_frames / (time.perf_counter() - started):,.0f} frames a second"
         )
 
 

@@ -85,7 +85,8 @@ def main(results_dir: Path) -> None:
     split = speech.load_alignments(split, result / "alignments.json")
     network = models.load_network(result / "network.safetensors")
     print(
-        f"word error: brainnb {summary['wer']:.3f}, pocketsphinx {sphinx_error(split.test, used['language_model'], cache):.3f}"
+        f"word error: brainnb {summary['wer']:.3f}, pocketsphinx "
+        f"{sphinx_error(split.test, used['language_model'], cache):.3f}"
     )
     share = pipeline_share(network, split.train[::3], models.RECIPES[used["recipe"]], cache)
     print(f"input pipeline: {share:.1%} of an epoch")

@@ -104,14 +104,17 @@ def main() -> None:
         shares = {name: seconds(step, 3) / n_sites for name, step in steps.items()}
 
     print(
-        f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: {threadpool_info()[0].get('architecture')}"
+        f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: "
+        f"{threadpool_info()[0].get('architecture')}"
     )
     for name, each in timings.items():
         print(
-            f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x mne-rsa{timings['plain NumPy loop'] / each:7.1f} x NumPy"
+            f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x "
+            f"mne-rsa{timings['plain NumPy loop'] / each:7.1f} x NumPy"
         )
     print(
-        f"two threads over one: {timings['brainnb, one thread'] / timings['brainnb, two threads']:.2f}"
+        "two threads over one: "
+        f"{timings['brainnb, one thread'] / timings['brainnb, two threads']:.2f}"
     )
     print(
         "on one thread, ms:",

@@ -86,7 +86,7 @@ def n_workers(bytes_each: float) -> int:
 
 
 def in_quiet_process(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    """Call a function in a process of its own, whose memory is freed and whose C++ log is hidden."""
+    """Call a function in its own process, whose memory is freed and whose C++ log is hidden."""
     with loky.ProcessPoolExecutor(1, initializer=_drop_stderr) as pool:
         return pool.submit(function, *arguments).result()
 

@@ -1,5 +1,6 @@
 """The cortex and its patches, recordings, source estimation and simulation."""
 
+from .checks import check_table, evoked_strength
 from .cortex import (
     adjacency,
     cortex_sites,
@@ -11,9 +12,9 @@ from .cortex import (
     write_maps,
 )
 from .examples import write_example_study
+from .files import find_people
 from .matching import read_mapping
-from .preparation import Settings, check_table, evoked_strength, prepare_person
-from .readers import find_people, read_trials
+from .preparation import Settings, prepare_person
 from .responses import export_study, is_simulated, open_study, recorded_stimuli, study_sites
 from .simulation import (
     Effect,
@@ -45,7 +46,6 @@ __all__ = [
     "prepare_person",
     "random_effects",
     "read_mapping",
-    "read_trials",
     "recorded_stimuli",
     "recovery",
     "region_patch",

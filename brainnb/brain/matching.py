@@ -10,11 +10,11 @@ import xarray as xr
 
 from ..speech import stimulus_label
 from ..text import name_some, read_table
-from .readers import Trials
+from .files import Trials
 
 
 def read_mapping(path: str | Path | None) -> dict[str, str]:
-    """A CSV file's ``event`` (a name or a trigger code) to its ``stimulus``; empty ones are ignored."""
+    """A CSV file's ``event`` (a name or a trigger code) to its ``stimulus``, which may be empty."""
     if path is None:
         return {}
     rows = read_table(path, ["event", "stimulus"])
@@ -65,7 +65,8 @@ def match_stimuli(
     matches = {event: match(event) for event in dict.fromkeys(trials.events)}
     if strangers := [event for event, label in matches.items() if label is None]:
         raise ValueError(
-            f"These events of {person} match no single stimulus: {name_some(strangers)}. The stimuli are "
+            f"These events of {person} match no single stimulus: {name_some(strangers)}. The "
+            "stimuli are "
             f"{name_some(stimuli, 4)}. Set label_column or mapping, or list them in ignore_events."
         )
     return [matches[event] or "" for event in trials.events]
@@ -84,7 +85,8 @@ def lock_to_sound(
     n_samples = len(times_ms) - (shifts.max() - shifts.min())
     if n_samples < 2:
         raise ValueError(
-            f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which leaves nothing of the epochs."
+            f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which leaves "
+            "nothing of the epochs."
         )
     rows = pd.Series(labels).groupby(list(labels)).indices
     rows.pop("", None)

@@ -117,7 +117,8 @@ def require_alike(people: dict[str, xr.DataArray]) -> None:
             theirs, others = values[odd[0]], next(values[name] for name in marks if name not in odd)
             raise ValueError(
                 f"The {what} of {name_some(odd)} differ from the others': {len(theirs)} from "
-                f"{theirs[0]} to {theirs[-1]}, against {len(others)} from {others[0]} to {others[-1]}."
+                f"{theirs[0]} to {theirs[-1]}, against {len(others)} from {others[0]} to "
+                f"{others[-1]}."
             )
 
 

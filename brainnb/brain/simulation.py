@@ -127,8 +127,10 @@ def simulate_sensors(
             .sel(stimulus=stimuli)
             .transpose("stimulus", "node", "frame_ms")
         )
-        frames = layer.values - layer.values.mean(axis=0)
-        frames /= np.sqrt(np.square(frames).mean(axis=(0, 1))) + 1e-30
+        # Centred and scaled over nodes, two words' product is their correlation in the layer.
+        frames = layer.values - layer.values.mean(axis=1, keepdims=True)
+        frames /= frames.std(axis=1, keepdims=True) + 1e-30
+        frames /= np.sqrt(frames.var(axis=0).mean(axis=0)) + 1e-30
         near = _near(head.site, effect.site)
         fields = head.gain.values[near].T @ random.standard_normal((len(near), layer.sizes["node"]))
         fields *= strength * _SIGNAL_TO_NOISE / np.linalg.norm(np.linalg.solve(colour, fields))

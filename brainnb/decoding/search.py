@@ -44,7 +44,12 @@ def decode(
     ``beam`` is in units of the language model's log probability.
     """
     search = functools.partial(
-        _search, graph.folder, weights or Weights(), beam, max_active, cache and cache.folders
+        _search,
+        graph.folder,
+        weights or Weights(),
+        beam,
+        max_active,
+        cache.folders if cache else None,
     )
     # Starting processes, each with its own copy of the graph, pays only for a large one.
     n_processes = jobs.n_workers(graph.n_bytes + 5e8) if graph.n_bytes > 5e7 else 1
@@ -112,7 +117,7 @@ def tune(
         for axis, grid in enumerate((_LANGUAGE_WEIGHTS, _PENALTIES)):
             for direction in (-1, 1):
                 while 0 <= (index := grid.index(best[axis]) + direction) < len(grid):
-                    neighbour = Weights(*best[:axis], grid[index], *best[axis + 1 :])
+                    neighbour = best._replace(**{Weights._fields[axis]: grid[index]})
                     if error(best) <= error(neighbour):
                         break
                     best = neighbour

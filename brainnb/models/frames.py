@@ -19,7 +19,9 @@ _BUFFER_FRAMES = 200_000  # shuffled together; this, not the corpus, sets the me
 class LogMels:
     """The log-mel frames of each utterance, computed once and read from disk when asked for."""
 
-    def __init__(self, corpus: list[Utterance], cache: Cache | None = None, n_bands: int = 40):
+    def __init__(
+        self, corpus: list[Utterance], cache: Cache | None = None, n_bands: int = 40
+    ) -> None:
         self.corpus, self.n_bands = corpus, n_bands
         self._cache = cache or Cache()
         self.key = [n_bands, [(utterance.path, utterance.onset_ms) for utterance in corpus]]

@@ -89,7 +89,8 @@ class TorchModel:
         for name, values in layers.items():
             if abs(values.shape[1] - n_expected) > margin:
                 raise ValueError(
-                    f"{name} gave {values.shape[1]} frames, not about {n_expected:.0f}. Check step_ms and time_axis."
+                    f"{name} gave {values.shape[1]} frames, not about {n_expected:.0f}. Check "
+                    "step_ms and time_axis."
                 )
         return {
             name: as_layer(values[0], lookahead_ms=np.inf, **self.timing)

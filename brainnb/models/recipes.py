@@ -31,7 +31,7 @@ def newbob(accuracies: list[float], n_epochs: int) -> float:
     a gain under 0.1 points ends training. Before that, only a loss of accuracy halves it.
     """
     share, is_ramping = 1.0, False
-    for epoch, gain in enumerate(np.diff(accuracies), start=1):
+    for epoch, gain in enumerate(np.diff(accuracies).tolist(), start=1):
         if is_ramping and gain < 0.001:
             return 0.0
         is_ramping = is_ramping or (gain < 0.005 and 2 * epoch >= n_epochs)

@@ -95,7 +95,7 @@ def region_fit(
         axis.axhline(n_people**-0.5, color=GREY, linestyle=":", label="upper bound in pure noise")
         axis.plot(rho.latency_ms, rho.max("layer"), color=BLUE, label="best model")
         axis.set(xlabel="latency (ms)", ylabel="rho")
-        axis.legend(fontsize=8)
+        axis.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1))
     return figure
 
 

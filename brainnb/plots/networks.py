@@ -68,7 +68,8 @@ def decision_tree(trees: Mapping[str, dict], name: str, depth: int = 3) -> Figur
         return row
 
     draw(trees[name], 0)
-    axis.set(xlim=(-0.5, depth + 0.5), ylim=(0.5 - next(rows), 0.5))
+    deepest = max(label.get_position()[0] for label in axis.texts)
+    axis.set(xlim=(-0.5, deepest + 0.5), ylim=(0.5 - next(rows), 0.5))
     axis.axis("off")
     return figure
 

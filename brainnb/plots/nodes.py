@@ -253,9 +253,11 @@ def variants(layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int]) -> 
     panels[0].set_ylabel("frequency (Hz)", labelpad=0)
     course.set(
         xlabel="time from onset (ms)",
-        ylabel="z-score",
+        ylabel="node's z-score",
         xticks=[0, 150],
-        title="node " + ", ".join(map(str, nodes[:3])),
+        title="  ".join(
+            f"{node} {style}" for node, style in zip(nodes, ["—", "- -", "···"], strict=False)
+        ),
     )
     return figure
 

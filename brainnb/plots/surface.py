@@ -11,11 +11,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from .canvas import colour_bar, new_figure, plain, quick_figure
+from .canvas import colour_bar, layer_colour, new_figure, plain, quick_figure
 
 _WIDTH, _HEIGHT = 380, 270
 _SIDES = {"lh": "left", "rh": "right"}
@@ -104,15 +104,22 @@ class SiteMap:
         )
 
     def draw(
-        self, axis: Axes, values: np.ndarray, limit: float, marks: list | None = None
+        self,
+        axis: Axes,
+        values: np.ndarray,
+        limit: float,
+        marks: list | None = None,
+        palette: Any = MAP_COLOURS,
     ) -> ScalarMappable:
         """Colour the sites from 0 to ``limit``; NaN stays grey. ``marks`` are sites to ring."""
         scale = ScalarMappable(
-            Normalize(0, limit), matplotlib.colormaps[MAP_COLOURS].with_extremes(bad="#cccccc")
+            Normalize(0, limit), matplotlib.colormaps.get_cmap(palette).with_extremes(bad="#cccccc")
         )
         colours = scale.to_rgba(np.asarray(values, float), bytes=True)[:, :3]
         if self.pixel_sites is None:
-            axis.scatter(*self.places.T, 300 if self.is_named else 30, colours / 255)
+            axis.scatter(
+                self.places[:, 0], self.places[:, 1], 300 if self.is_named else 30, colours / 255
+            )
             axis.set_aspect("auto" if self.is_named else "equal", "datalim")
             for name, place in zip(self.names[: 30 * self.is_named], self.places, strict=False):
                 axis.annotate(
@@ -194,7 +201,8 @@ def best_layer_map(best: xr.DataArray, layers: list[str]) -> Figure:
     figure, axis = new_figure(
         "The layer that fits best, where any is significant", size=(9, 7.6 * picture.aspect + 0.5)
     )
-    scale = picture.draw(axis, best.values, max(len(layers) - 1, 1))
+    palette = ListedColormap([layer_colour(name, layers) for name in layers])
+    scale = picture.draw(axis, best.values, max(len(layers) - 1, 1), palette=palette)
     steps = np.arange(len(layers) + 1) - 0.5
     bar = figure.colorbar(
         scale, ax=axis, boundaries=steps, values=np.arange(len(layers)), label="layer"
@@ -204,7 +212,7 @@ def best_layer_map(best: xr.DataArray, layers: list[str]) -> Figure:
 
 
 def inflated(test: xr.Dataset, alpha: float) -> Figure:
-    """In each hemisphere, the best layer's thresholded map at its peak latency, drawn by nilearn."""
+    """In each hemisphere, the best layer's thresholded map at its peak, drawn by nilearn."""
     from nilearn import plotting
 
     figure, axes = new_figure(
@@ -233,7 +241,7 @@ def inflated(test: xr.Dataset, alpha: float) -> Figure:
             figure=figure,
         )
         axis.set_title(plain(title))
-        axis.set_box_aspect(None, zoom=1.35)
+        axis.set_box_aspect(None, zoom=1.55)
         for faces in axis.collections:
             faces.set_rasterized(True)
     figure.colorbar(

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -139,6 +140,8 @@ def _checked(name: str, value: Any, types: tuple[type, ...]) -> Any:
     value = _as_type(name, os.fspath(value) if isinstance(value, Path) else value, types)
     if name in _CHOICES and value not in _CHOICES[name]:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(_CHOICES[name])}.")
+    if name == "device" and not re.fullmatch(r"(cpu|cuda|mps)(:\d+)?", value):
+        raise ValueError(f"device is {value!r}; it must be cpu, cuda or mps.")
     is_limited = type(value) in (int, float) and name not in (*_MAY_BE_NEGATIVE, "subjects")
     if is_limited and not (value >= 0 if name in _MAY_BE_ZERO else value > 0):
         raise ValueError(f"{name} is {value}, which is too small.")
@@ -160,8 +163,14 @@ def _as_type(name: str, value: Any, types: tuple[type, ...]) -> Any:
             return None
         if str not in types or (list in types and value.startswith("[")):
             try:
-                value = yaml.safe_load(value)
-            except yaml.YAMLError:
+                # YAML reads 1e-3 as text, and 010 as eight.
+                is_number = re.fullmatch(r"-?[\d.]+(e-?\d+)?", value)
+                value = (
+                    (float if re.search("[.e]", value) else int)(value)
+                    if is_number
+                    else yaml.safe_load(value)
+                )
+            except (yaml.YAMLError, ValueError):
                 raise ValueError(f"{name} is {value!r}, which cannot be read as a value.") from None
     if object in types or type(value) in types:
         return value

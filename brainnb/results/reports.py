@@ -74,7 +74,8 @@ def write_index(results_dir: Path) -> Path:
     index = results_dir / "index.html"
     with FileLock(results_dir / ".index.lock"):
         parts = [
-            f"<!doctype html><meta charset=utf-8><title>brainnb results</title><style>{_STYLE}</style>"
+            "<!doctype html><meta charset=utf-8><title>brainnb "
+            f"results</title><style>{_STYLE}</style>"
         ]
         parts.append("<h1>brainnb results</h1>")
         for result in finished(results_dir):

@@ -46,14 +46,14 @@ def _plain(value: Any) -> Any:
     if sparse.issparse(value):
         return [value.shape, *value.nonzero()]
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return [value.shape, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+        return [value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return list(value) if isinstance(value, range) else vars(value)
 
 
 def fingerprint(*values: Any) -> str:
-    """A short hash of plain values, arrays, tables and dataclasses. A path counts by its content."""
+    """A short hash of plain values, arrays and dataclasses. A path counts by its content."""
     text = json.dumps([FORMAT_VERSION, values], default=_plain, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

@@ -123,7 +123,7 @@ def _pack(
 def _site_products(
     values: np.ndarray, rows: int, columns: int, n_values: int, products: np.ndarray, slot: int
 ) -> None:
-    """One site's tile; ``rows`` and ``columns`` are where its words' samples start in ``values``."""
+    """One site's tile; ``rows`` and ``columns`` are where its words start in ``values``."""
     for row in range(0, _ROWS, 4):
         a = b = c = d = spread(0.0)
         for at in range(0, n_values, LANES):

@@ -60,7 +60,7 @@ def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
 
 @numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
 def _spread_evenly(keys: np.ndarray, places: np.ndarray) -> None:
-    """Map through five straight pieces that follow the distribution. No step can swap two values."""
+    """Map through five straight pieces that follow the distribution. None can swap two values."""
     n = len(keys)
     lowest = highest = keys[0]
     for i in range(n):
@@ -78,7 +78,7 @@ def _spread_evenly(keys: np.ndarray, places: np.ndarray) -> None:
         key = float(keys[i])
         place = s0 * (min(key, k1) - k0) + s1 * (min(max(key, k1), k2) - k1)
         place += s2 * (min(max(key, k2), k3) - k2) + s3 * (min(max(key, k3), k4) - k3)
-        places[i] = uint32(place + s4 * (max(key, k4) - k4))
+        places[i] = np.uint32(place + s4 * (max(key, k4) - k4))
 
 
 @numba.njit(nogil=True, cache=True)

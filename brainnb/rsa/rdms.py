@@ -63,12 +63,11 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
         is_covered = ~np.isnan(layer.values).reshape(*layer.shape[:2], -1).all(axis=2).any(axis=1)
         ordered[name] = layer[is_covered]
     frames_ms = np.unique(np.concatenate([layer.frame_ms.values for layer in ordered.values()]))
-    pairs = np.triu_indices(len(stimuli), 1)
-    shape = (len(ordered), len(frames_ms), len(pairs[0]))
+    shape = (len(ordered), len(frames_ms), len(stimuli) * (len(stimuli) - 1) // 2)
     jobs.require_memory(
         8 * np.prod(shape, dtype=float), "The model RDMs", "Use fewer words or frames."
     )
-    rdms = np.full(shape, np.nan)
+    rdms, pairs = np.full(shape, np.nan), np.triu_indices(len(stimuli), 1)
     for rows, (name, layer) in zip(rdms, ordered.items(), strict=True):
         own = np.searchsorted(frames_ms, layer.frame_ms.values)
         for frame, values in zip(own, layer.values, strict=True):

@@ -19,7 +19,7 @@ class _Region:
 
     def __init__(
         self, brain_rdms: xr.DataArray, models: xr.DataArray, latencies_ms: Iterable[float]
-    ):
+    ) -> None:
         if set(brain_rdms.dims) != {"subject", "time_ms", "pair"} or "subject" in models.dims:
             raise ValueError(
                 "This needs one region's RDMs, subject x time_ms x pair, and shared models."

@@ -19,7 +19,9 @@ class Schedule:
     rows that one time meets are a slice, and one matrix product fits them all.
     """
 
-    def __init__(self, models: xr.DataArray, pairs: np.ndarray, latencies_ms: Iterable[float]):
+    def __init__(
+        self, models: xr.DataArray, pairs: np.ndarray, latencies_ms: Iterable[float]
+    ) -> None:
         self.latencies_ms = np.array(list(latencies_ms))
         if not len(self.latencies_ms) or (np.diff(self.latencies_ms) <= 0).any():
             raise ValueError("latencies_ms must hold at least one value, and must increase.")
@@ -53,7 +55,8 @@ class Schedule:
         lowest, highest = earliest_ms - self.frames_ms[0], latest_ms - self.frames_ms[-1]
         if self.latencies_ms[-1] > highest + SLACK_MS:
             raise ValueError(
-                f"The epoch is too short for frames up to {self.frames_ms[-1]:g} ms at a latency of "
+                f"The epoch is too short for frames up to {self.frames_ms[-1]:g} ms at a latency "
+                "of "
                 f"{self.latencies_ms[-1]:g} ms. The largest latency that fits is {highest:g} ms."
             )
         if self.latencies_ms[0] < lowest - SLACK_MS:

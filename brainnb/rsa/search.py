@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import xarray as xr
@@ -64,7 +64,11 @@ def searchlight(
     person = Person(responses, patches, window_ms, distance)
     models = with_model_axes(person_models(models, responses))
     n_bytes = memory_needed(
-        len(person.stimuli), *models.shape[:2], person.patches.shape[0], len(latencies_ms)
+        len(person.stimuli),
+        models.sizes["layer"],
+        models.sizes["frame_ms"],
+        person.patches.shape[0],
+        len(latencies_ms),
     )
     jobs.require_memory(n_bytes, "This searchlight", "Use fewer words, layers or frames.")
     find_pairs(models, person.stimuli)
@@ -75,6 +79,7 @@ def searchlight(
     schedule = Schedule(models, pairs, latencies_ms)
     schedule.check_fits(*person.start_range_ms)
 
+    fit_window: Callable
     if device == "cpu" or distance == "crossnobis":
         fit_window = functools.partial(_fit_window, person, schedule, threading.local())
         n_threads = jobs.n_workers(1.5 * BLOCK_BYTES)

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+_intrinsic: Any = intrinsic  # numba supplies the first argument, which type checkers cannot know
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 
@@ -36,7 +37,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: A
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), kind.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, offset: Any) -> tuple:
     """Sixteen values from a contiguous float64 array, at a flat offset."""
 
@@ -46,7 +47,7 @@ def load(typing: Any, array: Any, offset: Any) -> tuple:
     return _VECTOR(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
     """Write sixteen values. An int64 array gets them rounded down to zero."""
 
@@ -61,7 +62,7 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
     return types.void(array, types.intp, _VECTOR), emit
 
 
-@intrinsic
+@_intrinsic
 def prefetch(typing: Any, array: Any, offset: Any) -> tuple:
     """Ask for the cache line at a flat offset, which may lie outside the array."""
 
@@ -77,7 +78,7 @@ def prefetch(typing: Any, array: Any, offset: Any) -> tuple:
     return types.void(array, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def spread(typing: Any, value: Any) -> tuple:
     """One value in every lane."""
 
@@ -88,7 +89,7 @@ def spread(typing: Any, value: Any) -> tuple:
     return _VECTOR(types.float64), emit
 
 
-@intrinsic
+@_intrinsic
 def count_bits(typing: Any, value: Any) -> tuple:
     """The number of ones in a uint64."""
     return types.uint64(types.uint64), lambda context, builder, signature, bits: builder.ctpop(
@@ -97,7 +98,7 @@ def count_bits(typing: Any, value: Any) -> tuple:
 
 
 def _define(operation: Callable, instruction: str) -> None:
-    @intrinsic
+    @_intrinsic
     def apply(typing: Any, left: Any, right: Any) -> tuple:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments, flags=["contract"])
@@ -106,7 +107,7 @@ def _define(operation: Callable, instruction: str) -> None:
 
     @overload(operation)
     def _(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        return (lambda left, right: apply(left, right)) if left == right == _VECTOR else None  # type: ignore[call-arg]
+        return (lambda left, right: apply(left, right)) if left == right == _VECTOR else None
 
 
 for _operation, _instruction in (

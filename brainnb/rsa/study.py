@@ -84,7 +84,7 @@ def study_rdms(
     models: xr.DataArray,
     **options: Any,
 ) -> xr.DataArray:
-    """Everyone's RDMs for a few patches, as subject x site x time_ms x pair, with the models' pairs.
+    """Everyone's RDMs for a few patches, as subject x site x time_ms x the models' pairs.
 
     RDMs that a person already has are averaged over each patch's sites.
     """
@@ -114,7 +114,7 @@ def searchlight_ceiling(
     latencies_ms: Iterable[float],
     **options: Any,
 ) -> xr.DataArray:
-    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in small blocks."""
+    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in blocks."""
     latencies_ms = list(latencies_ms)
     times_ms = window_starts_ms(models, latencies_ms)
     n_rdms = max(1, int(BLOCK_BYTES // (8 * len(people) * models.sizes["pair"])))

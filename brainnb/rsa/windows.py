@@ -16,6 +16,7 @@ from .rdms import pair_coords, require_axes, unique_labels
 from .schedule import SLACK_MS, coords_along
 
 BLOCK_BYTES = 450e6  # for a block's RDMs in one window, and again for the samples read at once
+MAX_WORDS = 5000  # beyond about this, float32 no longer holds every rank exactly
 _MAX_PATCHES = 800  # more, and a tile's products no longer stay in the cache
 
 
@@ -42,6 +43,8 @@ class Person:
             raise ValueError("time_ms must hold at least two samples, and must increase.")
         self.responses, self.window_ms, self.distance = responses, window_ms, distance
         self.stimuli = unique_labels(responses.stimulus.values, "the responses")
+        if len(self.stimuli) > MAX_WORDS:
+            raise ValueError(f"There are {len(self.stimuli)} stimuli, and the most is {MAX_WORDS}.")
         is_square = self.patches.shape[0] == self.patches.shape[1]
         self.site_coords = coords_along(responses, "site") if is_square else {}
         self._words = np.arange(len(self.stimuli))
@@ -84,7 +87,7 @@ class Person:
     def windows(
         self, block: Block, starts_ms: np.ndarray
     ) -> Iterator[list[tuple[int, np.ndarray]]]:
-        """Runs of (index into ``starts_ms``, [repetition x] word x site x sample), read run by run."""
+        """Runs of (index into ``starts_ms``, [repetition x] word x site x sample), read in turn."""
         firsts = np.searchsorted(self.times_ms, starts_ms - SLACK_MS)
         stops = np.searchsorted(self.times_ms, starts_ms + self.window_ms - SLACK_MS)
         if (stops == firsts).any():

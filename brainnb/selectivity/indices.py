@@ -30,7 +30,8 @@ def as_arrays(responses: Any, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray
     values, names = np.asarray(responses), np.asarray(labels)
     if values.ndim != 2 or names.shape != values.shape[:1]:
         raise ValueError(
-            f"responses must be instance x node with a label each, not {values.shape} and {names.shape}."
+            f"responses must be instance x node with a label each, not {values.shape} and "
+            f"{names.shape}."
         )
     return values, names
 

@@ -82,7 +82,7 @@ def variants(
     scales, numbers = values.std(axis=0), np.zeros(len(labels), int)
     for phone in psi.index:
         rows, nodes = np.flatnonzero(labels == phone), selective_nodes(psi, phone)
-        own = values[np.ix_(rows, nodes)] / scales[nodes] if nodes else np.empty((0, 0))
+        own = values[rows][:, nodes] / scales[nodes] if nodes else np.empty((0, 0))
         if len(np.unique(own[:100], axis=0)) >= N_VARIANTS:
             found = KMeans(N_VARIANTS, n_init=1, random_state=seed).fit_predict(own)
             numbers[rows] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]

@@ -172,7 +172,7 @@ def _speaker(audio: Path, root: Path, is_listed: bool) -> str:
 
 def _sexes(root: Path, files: list[Path]) -> dict[str, str]:
     """From LibriSpeech's SPEAKERS.TXT, or from a speakers.csv with ``speaker`` and ``sex``."""
-    sexes = {}
+    sexes: dict[str, str] = {}
     for file in [root.resolve().parent / "SPEAKERS.TXT", *files]:
         if file.name == "SPEAKERS.TXT" and file.exists():
             sexes |= dict(re.findall(r"(?m)^(\d+)\s*\|\s*([fm])\s*\|", read_text(file).lower()))

@@ -13,7 +13,7 @@ def paired_bootstrap(
     n_draws: int = 2000,
     seed: int = 0,
 ) -> tuple[float, float, float]:
-    """A difference in error rate and its 95% interval, drawing utterances for both systems alike."""
+    """A difference in error rate and its 95% interval, drawing the same utterances for both."""
     changes, sizes = np.asarray(errors, float) - np.asarray(baseline_errors), np.asarray(n_words)
     if not sizes.sum():
         return np.nan, np.nan, np.nan

@@ -107,7 +107,7 @@ def layer_table(test: xr.Dataset, extent: xr.DataArray) -> pd.DataFrame:
                     "peak_site": rho.site.values[site],
                     "latency_ms": rho.latency_ms.values[latency],
                     "half_height_width_ms": _width(
-                        rho.latency_ms.values, rho.values[site], latency
+                        rho.latency_ms.values, rho.values[site], int(latency)
                     ),
                     "largest_extent": int(
                         extent.sel(hemisphere=side, layer=rho.layer.item()).max()

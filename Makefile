@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The PyTorch release that CI tests; `make run TORCH=torch` takes the newest.
+TORCH ?= torch==2.13.0
+
+.PHONY: run lab test lint docs
+
+run: .venv/installed
+	$(BIN)/brainnb run
+
+lab: .venv/installed
+	$(BIN)/brainnb lab
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy brainnb
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@

@@ -1,0 +1,250 @@
+"""Every notebook, really run with the quick preset; then its explorer, here and in JupyterLab."""
+
+import io
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import mne
+import pandas as pd
+import pytest
+import yaml
+from PIL import Image
+
+from brainnb import results, widgets
+from brainnb.results.parameters import NOTEBOOKS
+
+ROOT = Path(__file__).parents[1]
+BRAINNB = [sys.executable, "-m", "brainnb"]
+
+
+def brainnb(folder, arguments, succeeds=True):
+    done = subprocess.run(
+        [*BRAINNB, *arguments.split()], cwd=folder, capture_output=True, text=True
+    )
+    assert (done.returncode == 0) == succeeds, done.stderr[-3000:]
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def folder(workdir):
+    """Notebook 05 runs alone under plain papermill first, and builds what it lacks."""
+    quick = ROOT / "notebooks" / "presets" / "quick.yml"
+    papermill = [sys.executable, "-m", "papermill", ROOT / "notebooks" / f"{NOTEBOOKS[4]}.ipynb"]
+    subprocess.run([*papermill, "alone.ipynb", "-f", quick], cwd=workdir, check=True)
+    assert "Running 02_dnn_training: 05 needs it" in (workdir / "alone.ipynb").read_text("utf-8")
+    brainnb(workdir, "run 1 2 3 4 5 6 7 8 -f quick")
+    return workdir / "results"
+
+
+def summary(folder, number):
+    return results.Result(folder / NOTEBOOKS[number - 1]).summary
+
+
+def test_scores_are_well_above_chance(folder):
+    assert summary(folder, 1)["log_mel_difference"] < 1e-2
+    trained, nodes, mapped, moved, bands = (summary(folder, n) for n in range(2, 7))
+    assert trained["frame_accuracy"] > 3 * trained["commonest_state_share"]
+    assert trained["wer"] < 0.6 and trained["stimulus_wer"] < 0.25
+    assert nodes["f_ratio_last_layer"] > 10
+    assert (
+        mapped["smallest_p"] < 0.05
+        and mapped["largest_error_mm"] < 25
+        and mapped["largest_error_ms"] <= 20
+    )
+    assert all(row["validation_accuracy"] > 0.3 for row in moved["table1"].values())
+    assert len(bands["band_errors"]) == 30 and bands["all_band_error"] < 0.6 < min(
+        bands["band_errors"]
+    )
+    assert summary(folder, 7)["evoked_peak_ms"] == 100
+    assert summary(folder, 8)["peak_rho_whisper"] > 0
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_reports_are_whole_and_solutions_are_right(folder, name):
+    cells = json.loads((folder / name / f"{name}.ipynb").read_bytes())["cells"]
+    solutions = [cell["outputs"] for cell in cells if "solution" in cell["metadata"]["tags"]]
+    assert [output["text"] for (output,) in solutions] == [["Right.\n"]] * len(solutions)
+    ((still,),) = [
+        cell["outputs"] for cell in cells if "widgets.explore" in "".join(cell["source"])
+    ]
+    assert set(still["data"]) == {"image/png", "text/plain"}
+    page = (folder / name / f"{name}.html").read_text("utf-8")
+    assert page.count("data:image/png") >= 2 and "solved_" not in page and 'src="http' not in page
+    assert f"{name}/{name}.html" in (folder / "index.html").read_text()
+
+
+def test_maps_open_in_mne_and_say_that_they_are_simulated(folder):
+    mapped = results.Result(folder / NOTEBOOKS[3])
+    estimate = mne.read_source_estimate(mapped / "stc/simulated_2_L2_rho")
+    assert estimate.data == pytest.approx(mapped.dataset("group_test").rho.sel(layer="L2").values)
+    assert mapped.summary["data"] == pd.read_csv(mapped / "clusters.csv").data[0] == "simulated"
+    assert (mapped / "methods.txt").read_text().startswith("Simulated responses of 8 people to 24")
+    assert (mapped / "layer_maps.pdf").exists() and "(simulated)" in (
+        mapped / "layer_maps.svg"
+    ).read_text()
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_control_changes_what_is_shown(folder, name, tmp_path):
+    before = results.fingerprint(folder / name)
+    explorer = widgets.explore(folder / name)
+    for label, control in explorer.controls.items():
+        shown = [output.value for output in explorer.outputs.values()]
+        control.index = (control.index + 1) % len(control.options)
+        assert shown != [output.value for output in explorer.outputs.values()], label
+    assert Image.open(io.BytesIO(explorer.still())).width == 900
+    assert len({*explorer.save(tmp_path), *explorer.save(tmp_path)}) == 2 * len(explorer.figures)
+    assert results.fingerprint(folder / name) == before
+
+
+def test_a_second_run_recomputes_nothing(folder):
+    printed = brainnb(folder.parent, "run -f quick")
+    assert printed.count("is up to date") == 5 and "Running" not in printed
+
+
+def test_a_failed_or_killed_run_leaves_the_earlier_result_and_goes_on(folder):
+    before = results.fingerprint(folder / NOTEBOOKS[0])
+    assert "no recording named 'none-such'" in brainnb(
+        folder.parent, "run 1 -p utterance none-such", False
+    )
+    with subprocess.Popen(
+        [*BRAINNB, "run", "1", "-p", "band", "3"], cwd=folder.parent, stderr=subprocess.PIPE
+    ) as job:
+        job.stderr.read(200)  # the progress bar is moving
+        job.send_signal(signal.SIGKILL)
+    assert results.fingerprint(folder / NOTEBOOKS[0]) == before
+    assert "band was 14 and is now 3" in brainnb(folder.parent, "run 1 -p band 3")
+
+
+def test_other_models_keep_their_own_results(folder, data):
+    before = results.fingerprint(folder / NOTEBOOKS[2])
+    brainnb(folder.parent, "run 3 -f quick -p model nagamine -p beside dnn")
+    claims = pd.read_csv(folder / f"{NOTEBOOKS[2]}.nagamine" / "claims.csv")
+    assert claims.evidence.str.contains("correlation of phone similarities").sum() == 1
+    n_alignments = len(list(folder.glob("cache/alignment-*")))
+    brainnb(
+        folder.parent,
+        f"run 3 -p model gammatone -p n_permutations 20 -p test_corpus {data / 'aligned'}",
+    )
+    assert results.Result(folder / f"{NOTEBOOKS[2]}.gammatone").summary["n_speakers"] == 4
+    assert len(list(folder.glob("cache/alignment-*"))) == n_alignments
+    assert results.fingerprint(folder / NOTEBOOKS[2]) == before
+
+
+def test_from_epochs_to_a_map_with_one_file_and_a_job_array(folder, tmp_path):
+    (epochs,) = folder.glob("cache/simulated-fif-*")
+    lab = {"recordings": str(epochs), "stimuli": "sample", "model": "gammatone", "space": "sensor"}
+    lab |= {"first_latency_ms": 0, "latency_step_ms": 50, "n_permutations": 64, "alpha": 0.05}
+    (tmp_path / "lab.yml").write_text(yaml.safe_dump(lab))
+    brainnb(tmp_path, "run 4 -f lab.yml -p subjects 2")
+    brainnb(tmp_path, "run 4 -f lab.yml")
+    one, everyone = (
+        results.Result(tmp_path / "results" / f"{NOTEBOOKS[3]}.gammatone{end}")
+        for end in (".subject-2", "")
+    )
+    assert one.array("rho")[0].equals(everyone.array("rho")[1])
+    assert len(list(tmp_path.glob("results/cache/fit-*"))) == 6
+    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["smallest_p"] < 0.05
+
+
+def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "--target",
+            tmp_path / "site",
+            ROOT,
+        ],
+        check=True,
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run([*BRAINNB, "run", "1"], cwd=tmp_path, env=environment, check=True)
+    executed = json.loads(
+        (tmp_path / "results" / NOTEBOOKS[0] / f"{NOTEBOOKS[0]}.ipynb").read_bytes()
+    )
+    assert executed["metadata"]["papermill"]["input_path"].startswith(str(tmp_path / "site"))
+
+
+@pytest.fixture(scope="module")
+def lab(folder):
+    """A browser page, and the address of ``brainnb lab`` on quick copies of the notebooks."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    quick = yaml.safe_load((ROOT / "notebooks/presets/quick.yml").read_text())
+    brainnb(folder.parent, "copy notebooks")
+    for path in (folder.parent / "notebooks").glob("0[34]*.ipynb"):
+        notebook = json.loads(path.read_bytes())
+        cell = notebook["cells"][1]
+        own = [name for name in quick if re.search(rf"(?m)^{name}\b", "".join(cell["source"]))]
+        cell["source"] += [f"\n{name} = {quick[name]!r}" for name in own]
+        path.write_text(json.dumps(notebook))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"lab --no-browser --allow-root --ip 127.0.0.1 --port {port} --IdentityProvider.token=test --LabApp.news_url=None --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+    own_settings = {
+        f"JUPYTERLAB_{kind}_DIR": str(folder.parent / ".lab") for kind in ("SETTINGS", "WORKSPACES")
+    }
+    server = subprocess.Popen(
+        [*BRAINNB, *options.split()],
+        cwd=folder.parent,
+        env=os.environ | own_settings,
+        start_new_session=True,
+    )
+    for _ in range(120):
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                break
+        time.sleep(0.5)
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=chromium)
+            yield (
+                browser.new_page(viewport={"width": 1400, "height": 1300}),
+                f"http://127.0.0.1:{port}",
+            )
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS[2:4])
+def test_pictures_follow_the_controls_in_real_jupyterlab(lab, name, tmp_path):
+    from playwright.sync_api import expect
+
+    page, address = lab
+    page.goto(f"{address}/lab/tree/notebooks/{name}.ipynb?token=test&reset")
+    expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.get_by_text("Right.").last.wait_for(state="attached", timeout=400_000)
+    page.get_by_role("heading", name="Save and explore", include_hidden=True).evaluate(
+        "e => e.scrollIntoView()"
+    )
+    picture = page.locator(".brainnb-picture").first
+    moves = [lambda: page.get_by_label("layer", exact=True).select_option(index=1)]
+    if name == NOTEBOOKS[2]:
+        moves.append(lambda: page.get_by_label("phone", exact=True).select_option(index=0))
+    else:
+        moves.append(lambda: page.locator(".noUi-handle").press("ArrowLeft"))
+        moves.append(lambda: picture.click(position={"x": 190, "y": 215}))
+    for move in moves:
+        source, pixels = picture.get_attribute("src"), picture.screenshot()
+        move()
+        expect(picture).not_to_have_attribute("src", source, timeout=30_000)
+        assert picture.screenshot() != pixels
+    page.screenshot(path=tmp_path / "lab.png")
