@@ -103,7 +103,7 @@ def test_delay_and_leading_silence_leave_the_latency_unchanged(planted, cache, t
     )
     check = brain.check_table(people, onsets_ms.index)
     assert check.words.tolist() == [29] * 3 and all(
-        len(names.split()) == 2 for names in check.bad_channels
+        len(names.split(", ")) == 2 for names in check.bad_channels
     )
 
 
@@ -115,13 +115,9 @@ def test_a_real_auditory_response_peaks_in_temporal_cortex(data):
     grid = mne.setup_volume_source_space(pos=10.0, bem=shells)
     forward = mne.make_forward_solution(evoked.info, folder / "sample-trans.fif", grid, shells)
     inverse = brain.make_inverse(evoked.info, forward, mne.read_cov(folder / "sample-cov.fif.gz"))
-    for method, lambda2 in (("MNE", 1), ("dSPM", 1 / 9)):
-        vertex, time_s = brain.estimate_sources(evoked, inverse, method, lambda2).get_peak(
-            0.05, 0.15
-        )
-        x, y, z = 1000 * grid[0]["rr"][vertex]
-        print(method, time_s, (x, y, z))
-        assert 0.07 <= time_s <= 0.12 and abs(x) >= 40 and -45 <= y <= 10 and -30 <= z <= 20
+    vertex, time_s = brain.estimate_sources(evoked, inverse).get_peak(0.05, 0.15)
+    x, y, z = 1000 * grid[0]["rr"][vertex]
+    assert 0.07 <= time_s <= 0.12 and abs(x) >= 40 and -45 <= y <= 10 and -30 <= z <= 20
 
 
 def test_an_own_mri_is_morphed_and_own_forward_and_inverse_agree(tmp_path):
@@ -271,7 +267,9 @@ def test_a_cut_off_recording_is_named(estimates, eeg, tmp_path, name):
         ".fif": lambda: eeg.save(path),
         ".nc": lambda: estimates.to_netcdf(path, engine="h5netcdf"),
         ".npz": lambda: np.savez(path, responses=estimates),
-        ".stc": lambda: brain.to_stc(estimates[0].rename(time_ms="latency_ms")).save(path),
+        ".stc": lambda: brain.to_stc(estimates[0].rename(time_ms="latency_ms")).save(
+            path.with_name("w00")
+        ),
     }[path.suffix]()
     path.write_bytes(path.read_bytes()[:-400])
     with pytest.raises(ValueError, match=f"{path.name} is damaged"):

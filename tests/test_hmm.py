@@ -28,7 +28,9 @@ def test_first_alignment_agrees_with_another_aligner(data):
 
 
 def test_an_unknown_word_leaves_the_rest_of_its_utterance(split):
-    known = next(u for u in split.train if "conference" in u.words[1:-1])
+    known = next(
+        u for u in split.train if "conference" in u.words[1:-1] and not hmm.unknown_words([u])
+    )
     words = tuple("konferrens" if word == "conference" else word for word in known.words)
     (odd,) = hmm.align([dataclasses.replace(known, words=words, alignment=None)])
     assert set(hmm.unknown_words([odd])) == {"konferrens"}

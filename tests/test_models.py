@@ -193,15 +193,16 @@ def blobs():
 
 
 def test_mixtures_of_one_class_equal_scikit_learns_tied_mixture(blobs):
-    values, _ = blobs
+    values, classes = blobs
     ours = mixtures.fit_mixtures(values, np.zeros(950, int), 3, n_iterations=300)
+    truth = [values[classes == number].mean(axis=0) for number in range(3)]
+    precision = np.linalg.inv(np.cov(values[classes == 2].T))
     theirs = GaussianMixture(
         3,
         covariance_type="tied",
         tol=1e-10,
-        n_init=5,
-        init_params="k-means++",
-        max_iter=500,
+        means_init=truth,
+        precisions_init=precision,
         random_state=0,
     ).fit(values)
     np.testing.assert_allclose(

@@ -195,7 +195,9 @@ def lab(folder):
         path.write_text(json.dumps(notebook))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = f"lab --no-browser --allow-root --ip 127.0.0.1 --port {port} --IdentityProvider.token=test --LabApp.news_url=None --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+    options = f"lab --no-browser --allow-root --ip 127.0.0.1 --port {port}"
+    options += " --IdentityProvider.token=test --LabApp.news_url=None"
+    options += " --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
     own_settings = {
         f"JUPYTERLAB_{kind}_DIR": str(folder.parent / ".lab") for kind in ("SETTINGS", "WORKSPACES")
     }

@@ -94,7 +94,7 @@ def _prepare(
         data = _within_mask(data, settings, person.name)
     else:
         epochs = _pick_channels(data, settings, person.name)
-        facts["bad_channels"] = " ".join(epochs.info["bads"])
+        facts["bad_channels"] = ", ".join(epochs.info["bads"])
         facts["simulated"] = int(epochs.info["description"] == "simulated")
         if settings.space == "sensor":
             data = _in_sensor_space(epochs, settings)

@@ -105,15 +105,12 @@ def make_inverse(
 
 @quietly()
 def estimate_sources(
-    evoked: mne.Evoked,
-    inverse: mne.minimum_norm.InverseOperator,
-    method: str = "MNE",
-    lambda2: float = 1,
+    evoked: mne.Evoked, inverse: mne.minimum_norm.InverseOperator
 ) -> mne.SourceEstimate:
     """The signed current normal to the cortex; on a volume grid, its length."""
     is_free = inverse["source_ori"] == mne.io.constants.FIFF.FIFFV_MNE_FREE_ORI
     normal = "normal" if is_free and inverse["src"].kind == "surface" else None
-    return mne.minimum_norm.apply_inverse(evoked, inverse, lambda2, method, pick_ori=normal)
+    return mne.minimum_norm.apply_inverse(evoked, inverse, lambda2=1, method="MNE", pick_ori=normal)
 
 
 @quietly()
