@@ -1,5 +1,5 @@
 """Our recogniser against pocketsphinx: word error on the same test speech with the same language
-model, speed on one core, and the input pipeline's share of training.
+model, speed on one core, and training's input pipeline and memory (on Linux).
 
     python benchmarks/recogniser.py RESULTS_DIR    # after notebook 02 ran with a language_model
 """
@@ -75,6 +75,22 @@ def pipeline_share(
     return feeding / (time.perf_counter() - started)
 
 
+def training_gigabytes(
+    network: models.Network, split: speech.Split, recipe: str, cache: results.Cache
+) -> float:
+    """The peak memory of a process that trains for one epoch."""
+    models.train(
+        network.widths,
+        network.tying,
+        split,
+        recipe,
+        n_epochs=1,
+        cache=results.Cache(None, *cache.folders),
+    )
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1e6
+
+
 def main(results_dir: Path) -> None:
     result, cache = (
         results.Result(results_dir / "02_dnn_training"),
@@ -90,6 +106,14 @@ def main(results_dir: Path) -> None:
     )
     share = pipeline_share(network, split.train[::3], models.RECIPES[used["recipe"]], cache)
     print(f"input pipeline: {share:.1%} of an epoch")
+
+    for step in (10, 1):
+        part = split._replace(train=split.train[::step], test=[])
+        gigabytes = jobs.in_quiet_process(training_gigabytes, network, part, used["recipe"], cache)
+        print(
+            f"training on {sum(one.segments.end_ms.max() for one in part.train) / 3.6e6:.1f} h: "
+            f"{gigabytes:.2f} GB"
+        )
 
     graph, peer = (
         decoding.sentence_graph(network.tying, used["language_model"], cache=cache),

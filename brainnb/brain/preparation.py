@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from ..results import Cache
+from ..results.parameters import anatomy_files
 from . import sources
 from .cortex import cortex_sites, is_on_cortex, position_coords
 from .files import PersonFiles, naming
@@ -50,22 +51,14 @@ def prepare_person(
     """
     cache = cache or Cache()
     anatomy = _anatomy(person, settings)
-    used = (
-        []
-        if anatomy is None
-        else [
-            *anatomy.glob("bem/*.surf"),
-            *anatomy.glob("surf/?h.white"),
-            *anatomy.glob("surf/?h.sphere*"),
-        ]
-    )
+    used = anatomy_files(anatomy.parent, anatomy.name) if anatomy else []
     key = [
         person,
         [file.name for file in person.data],
         onsets_ms.to_dict(),
         settings,
         cortex_sites(settings.mask).values,
-        sorted(used),
+        used,
     ]
     folder = cache.get(
         "person", key, lambda new: _prepare(person, onsets_ms, settings, new / "person.nc", cache)

@@ -189,13 +189,23 @@ def _input_path(value: str) -> Path:
     return Path(value.rpartition(":")[0] if ".py:" in value else value).expanduser()
 
 
+def anatomy_files(subjects: Path, subject: str = "*") -> list[Path]:
+    """The files of a FreeSurfer folder that forward models and morphing read."""
+    patterns = ("bem/*.surf", "surf/?h.white", "surf/?h.sphere*")
+    return sorted(file for pattern in patterns for file in subjects.glob(f"{subject}/{pattern}"))
+
+
 def input_fingerprints(parameters: dict[str, Any]) -> dict[str, str]:
-    """The content of each file or folder that the parameters name."""
-    return {
-        name: fingerprint(_input_path(value), value.partition(".py:")[2])
-        for name, value in parameters.items()
-        if name in _INPUTS
-        and isinstance(value, str)
-        and value not in _INPUTS[name]
-        and _input_path(value).exists()
-    }
+    """The content of the files and folders that the parameters name."""
+    found = {}
+    for name, value in parameters.items():
+        files = []
+        if name in _INPUTS and isinstance(value, str) and value not in _INPUTS[name]:
+            files, value = [_input_path(value)], value.partition(".py:")[2]
+        elif name in ("mask", "region", "pretrained"):
+            files = [_input_path(str(item)) for item in value or []]
+        elif name == "subjects_dir" and value:
+            files = anatomy_files(_input_path(value))
+        if files := [file for file in files if file.exists()]:
+            found[name] = fingerprint(*files, value)
+    return found
