@@ -280,3 +280,14 @@ def test_a_pickle_is_never_loaded(tmp_path):
     np.savez(tmp_path / "ann.npz", responses=np.array([{}], object))
     with pytest.raises(ValueError, match="ann.npz.*allow_pickle"):
         prepare(tmp_path)
+
+
+def test_runs_are_joined_but_other_peoples_files_are_not(eeg, tmp_path):
+    (tmp_path / "ann").mkdir()
+    for run in (1, 2):
+        eeg[:10].save(tmp_path / "ann" / f"words_run-{run}-epo.fif")
+    settings = {"space": "sensor", "mapping": {str(n + 1): word for n, word in enumerate(words(5))}}
+    assert prepare(tmp_path, **settings)["ann"].n_trials.values.tolist() == [4] * 5
+    eeg.save(tmp_path / "ann" / "S02-epo.fif")
+    with pytest.raises(ValueError, match="may not be runs of one recording.*S02"):
+        prepare(tmp_path, **settings)

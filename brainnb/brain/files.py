@@ -22,6 +22,7 @@ _KINDS = {
     "arrays": r"\.(nc|npz)$",
 }
 _HELPERS = r"[-_](inv|fwd|cov|trans)\.fif(\.gz)?$"
+_RUN = r"[-_]?(?:(?:run|sess|session|ses|block|rep)[-_]?\d+|ses-[a-z0-9]+)"
 DEPOSIT = r"(.+?)_sess-\d+_(cond-\d+)"
 
 
@@ -68,7 +69,7 @@ def find_people(folder: str | Path) -> list[PersonFiles]:
             kind = "bids" if file.relative_to(root).parts[0].startswith("sub-") else None
         if re.search(_HELPERS, name):
             helpers[_person_name(file, root)].append(file)
-        elif kind:
+        elif kind and not re.search(r"_split-(?!0*1_)", name):  # MNE follows on from the first part
             kinds[_person_name(file, root)][kind].append(file)
     if not kinds:
         raise ValueError(
@@ -79,8 +80,23 @@ def find_people(folder: str | Path) -> list[PersonFiles]:
     people = []
     for name, own in sorted(kinds.items()):
         kind = next(kind for kind in [*_KINDS, "bids"] if kind in own)  # the least processed
+        _require_one_recording(name, kind, [file.relative_to(root) for file in own[kind]])
         people.append(PersonFiles(name, kind, own[kind], helpers[name]))
     return people
+
+
+def _require_one_recording(name: str, kind: str, files: list[Path]) -> None:
+    """Files are pooled only as runs, never as other people or other versions of the same data."""
+    places = (file if kind == "epochs" else file.parent for file in files)
+    variants = {
+        re.sub(rf"{_RUN}|\b(lh|rh|left|right)\b|/", "", place.as_posix().lower())
+        for place in places
+    }
+    if len(variants) > 1:
+        raise ValueError(
+            f"The files of {name} may not be runs of one recording: {name_some(files, 4)}. Give "
+            "each person their own folder, and let their files differ only in run-1, run-2, ..."
+        )
 
 
 def _person_name(file: Path, root: Path) -> str:
@@ -91,9 +107,7 @@ def _person_name(file: Path, root: Path) -> str:
         return match[1]
     if len(relative.parts) > 1:
         return relative.parts[0]
-    return re.sub(
-        r"([-_](run|ses|block)[-_]?\d+)*([-_][a-z]+\.fif(\.gz)?|\.\w+)$", "", file.name, flags=re.I
-    )
+    return re.sub(rf"({_RUN})*([-_][a-z]+\.fif(\.gz)?|\.\w+)$", "", file.name, flags=re.I)
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ matplotlib.rcParams.update(
     }
 )
 COLOURS = seaborn.color_palette("colorblind").as_hex()
-BLUE, ORANGE, GREEN, RED = COLOURS[:4]
+BLUE, ORANGE, GREEN = COLOURS[:3]
 GREY = "#808080"
 _LAYERS = dict(
     zip(

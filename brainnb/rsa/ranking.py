@@ -72,7 +72,7 @@ def _spread_evenly(keys: np.ndarray, places: np.ndarray) -> None:
         if piece < 4:
             knots[piece + 1] = sample[int(_QUANTILES[piece] * len(sample))]
         slopes[piece] = 32 * n * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1.0)
-    k0, k1, k2, k3, k4, k5 = knots
+    k0, k1, k2, k3, k4, _ = knots
     s0, s1, s2, s3, s4 = slopes
     for i in range(n):
         key = float(keys[i])
