@@ -232,7 +232,7 @@ def test_pictures_follow_the_controls_in_real_jupyterlab(lab, name, tmp_path):
     page.goto(f"{address}/lab/tree/notebooks/{name}.ipynb?token=test&reset")
     expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).click()
     page.get_by_text("Right.").last.wait_for(state="attached", timeout=400_000)
     page.get_by_role("heading", name="Save and explore", include_hidden=True).evaluate(
         "e => e.scrollIntoView()"

@@ -251,13 +251,12 @@ def variants(layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int]) -> 
     colour_bar(panels[-1], image, "level (z)")
     panels[0].set_yticks([0, 13, 29], ["73", "1000", "6681"])
     panels[0].set_ylabel("frequency (Hz)", labelpad=0)
+    keys = ["—", "--", "··"] if len(nodes) > 1 else [""]
     course.set(
         xlabel="time from onset (ms)",
         ylabel="node's z-score",
         xticks=[0, 150],
-        title="  ".join(
-            f"{node} {style}" for node, style in zip(nodes, ["—", "- -", "···"], strict=False)
-        ),
+        title="node " + " ".join(f"{node} {key}" for node, key in zip(nodes, keys, strict=False)),
     )
     return figure
 
