@@ -31,13 +31,14 @@ def check_claims(
         for table, value in ((f_ratios, "f_ratio"), (clustering, "davies_bouldin"))
     )
     rows = []
+    depth = 1 if len(layers) > 1 else np.nan  # a single layer says nothing about depth
 
     def judge(
         paper: str,
         claim: str,
         holds: object,
         numbers: Mapping[str, float],
-        lack: str = "too few classes or live nodes",
+        lack: str = "too few layers, classes or live nodes",
     ) -> None:
         if not numbers or np.isnan(list(numbers.values())).any():
             rows.append([paper, claim, "not testable", lack])
@@ -56,17 +57,17 @@ def check_claims(
         }
         holds = fits[expected] == max(fits.values()) >= _CLEAR_SPLIT
         judge("Nagamine", f"The top split in {layer} is {expected}", holds, fits)
-    shares = {layer: selective_share(own[layer]) for layer in (first, last)}
+    shares = {layer: depth * selective_share(own[layer]) for layer in (first, last)}
     judge("Nagamine", "Selectivity is sparser with depth", shares[last] < shares[first], shares)
     phonetic = f.drop(columns="speaker sex")
-    growth = phonetic.loc[last] / phonetic.loc[first]
+    growth = depth * phonetic.loc[last] / phonetic.loc[first]
     judge(
         "Nagamine",
         f"Every F-ratio grows with depth ({last} / {first})",
         (growth > 1).all(),
         growth.to_dict(),
     )
-    sex = f["speaker sex"][[first, last]].to_dict()
+    sex = (depth * f["speaker sex"][[first, last]]).to_dict()
     judge(
         "Nagamine",
         "The F-ratio for sex falls",
@@ -106,7 +107,7 @@ def check_claims(
         "set beside, such as to dnn",
     )
 
-    fall = index.loc[last] / index.loc[first]
+    fall = depth * index.loc[last] / index.loc[first]
     judge(
         "Wingfield",
         f"Davies-Bouldin falls with depth ({last} / {first})",
