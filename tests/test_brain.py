@@ -62,7 +62,7 @@ def test_a_planted_effect_comes_back_and_the_control_has_none(planted, cache):
         recovered(
             brain.open_study(
                 brain.simulate_study(
-                    frames, own, brain.cortex_sites("auditory-lh"), cache, n_people=6
+                    frames, own, brain.cortex_sites("auditory-lh"), cache, n_people=6, strength=1.5
                 )
             ),
             planted,

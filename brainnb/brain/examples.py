@@ -21,7 +21,7 @@ def example_epochs(
     delays_ms: pd.Series,
     *,
     n_people: int = 6,
-    strength: float = 1.5,
+    strength: float = 2.25,
     seed: int = 0,
     cache: Cache | None = None,
 ) -> Iterator[tuple[str, mne.EpochsArray]]:

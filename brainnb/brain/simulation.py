@@ -19,7 +19,7 @@ _SENSOR_NOISE = {"mag": 20e-15, "grad": 5e-13}  # T and T/m
 _BACKGROUND_SHARE = 1.0  # the power of ongoing brain activity, as a multiple of sensor noise
 _NOISE_STEP_MS = 5  # noise has the same bandwidth at every sampling rate
 _PLANTED_RADIUS_MM = 10
-_SIGNAL_TO_NOISE = 1.0  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
+_SIGNAL_TO_NOISE = 2 / 3  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
 
 
 class Effect(NamedTuple):

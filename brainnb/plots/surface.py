@@ -241,7 +241,7 @@ def inflated(test: xr.Dataset, alpha: float) -> Figure:
             figure=figure,
         )
         axis.set_title(plain(title))
-        axis.set_box_aspect(None, zoom=1.55)
+        axis.set_box_aspect(None, zoom=1.42)
         for faces in axis.collections:
             faces.set_rasterized(True)
     figure.colorbar(
