@@ -92,13 +92,10 @@ def main() -> None:
             "brainnb, two threads": ours(2),
         }
         (block,) = blocks.plan_blocks(patches, n_sites)
-        keys, ranks = (
-            np.empty((n_sites, len(upper[0])), np.int64),
-            np.empty((n_sites, len(upper[0])), np.float32),
-        )
+        scratch, ranks = kernels.Scratch(400, block), np.empty((n_sites, len(upper[0])), np.float32)
         steps = {
-            "distances": lambda: kernels.patch_keys(responses.values[..., :25], block, keys),
-            "ranking": lambda: ranking.rank_keys(keys, ranks),
+            "distances": lambda: kernels.patch_keys(responses.values[..., :25], scratch),
+            "ranking": lambda: ranking.rank_keys(scratch.padded_keys, ranks),
             "model product": lambda: ranks @ ranked32.T,
         }
         shares = {name: seconds(step, 3) / n_sites for name, step in steps.items()}

@@ -10,15 +10,13 @@ _GROWTH = 32
 
 
 class Tour(NamedTuple):
-    """How to get each patch's sum from the one before. A site's values are made when the tour
-    first needs them, in a slot that is reused after it last does, so that few are held at once."""
+    """How to get each patch's sum from the one before."""
 
     arrivals: np.ndarray  # the sites, in the order in which they are first needed
-    slots: np.ndarray  # the slot of each of those
-    n_arrived: np.ndarray  # for each patch, how many have been needed so far
     restarts: np.ndarray  # whether a patch is summed afresh
-    changes: np.ndarray  # for each patch in turn, the slots to add and then those to subtract
-    bounds: np.ndarray  # where each of those runs starts in ``changes``
+    changes: np.ndarray  # for each patch in turn, the places in ``arrivals`` that come or go
+    signs: np.ndarray  # 1 for a site that comes, and -1 for one that goes
+    bounds: np.ndarray  # where each patch starts in ``changes``, and where the last ends
 
 
 @dataclass(frozen=True)
@@ -68,18 +66,9 @@ def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     steps = np.diff(members, axis=0, prepend=0)
     restarts = np.abs(steps).sum(axis=1) >= members.sum(axis=1)
     steps[restarts] = members[restarts]
-    runs, changes = np.nonzero(
-        np.stack([steps > 0, steps < 0], axis=1).reshape(2 * len(order), len(sites))
-    )
-    bounds = np.searchsorted(runs, np.arange(2 * len(order) + 1))
-    _, first_uses = np.unique(changes, return_index=True)
-    arrivals = np.argsort(first_uses)
-    n_arrived = np.searchsorted(first_uses[arrivals], bounds[2::2])
-    last_patch = np.zeros(len(sites), int)
-    np.maximum.at(last_patch, changes, runs // 2)
-    slots, free = np.zeros(len(sites), np.uint32), list(range(len(sites)))[::-1]
-    for patch, new in enumerate(np.split(arrivals, n_arrived[:-1])):
-        slots[new] = [free.pop() for _ in new]
-        free += slots[last_patch == patch].tolist()
-    tour = Tour(arrivals, slots[arrivals], n_arrived, restarts, slots[changes], bounds)
+    visits, changes = np.nonzero(steps)
+    arrivals = np.argsort(np.unique(changes, return_index=True)[1])
+    places = np.argsort(arrivals)[changes].astype(np.uint32)
+    bounds = np.searchsorted(visits, np.arange(len(order) + 1))
+    tour = Tour(arrivals, restarts, places, steps[visits, changes], bounds)
     return Block(patches[order], sites, members, tour)

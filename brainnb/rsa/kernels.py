@@ -1,57 +1,101 @@
 """Correlation distances between words, for every patch of a block in one window.
 
-Cross-products add over sites. So for one small tile of word pairs, each site's products are made
-once and stay in the cache, and each patch's sum is the previous patch's plus and minus a few
-sites. Everything is float64, so the running sums do not drift.
+Cross-products add over sites. So for a panel of word pairs, each site's products are made once, and
+each patch's sum is the previous patch's plus and minus a few sites. That walk is made for one tile
+of the panel at a time, whose sums fit in registers and whose products fit in the cache. Everything
+is float64, so the running sums do not drift.
 """
 
 import functools
+from typing import NamedTuple
 
 import numba
 import numpy as np
+from numba import uint64
 
 from .blocks import Block, Tour
 from .distances import correlation_distances
 from .ranking import KEYS_PER_UNIT
-from .simd import LANES, load, prefetch, spread, store
+from .simd import LANES, fence, load, prefetch, spread, store, stream
 
-_ROWS = 8  # a tile pairs this many words with LANES words
+_ROWS = 4  # a tile pairs this many words with LANES words
 _TILE = _ROWS * LANES
+_PANEL_ROWS, _PANEL_COLUMNS = 16, 32  # in words
+_PANEL_TILES = _PANEL_ROWS * _PANEL_COLUMNS // _TILE
+# Adding this to a smaller double, and taking it away again, rounds that to a whole number.
+_ROUNDER = 1.5 * 2**52
 _MIN_VALUES = 8
 _MIN_SHARE = 1e-6
 
 
+class _Layout(NamedTuple):
+    tiles: np.ndarray  # each tile's first row word, first column word, first pair and pair count
+    panels: np.ndarray  # where each panel starts in ``tiles``, and where the last ends
+    rows: np.ndarray  # each pair's first word
+    columns: np.ndarray  # its second word
+    cells: np.ndarray  # its place in its tile
+
+
 @functools.lru_cache(8)
-def _tiles(n_words: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each tile's first row word, first column word and first pair; and each pair's two words."""
+def _layout(n_words: int) -> _Layout:
     rows, columns = np.triu_indices(n_words, 1)
-    # Four columns of tiles at a time, so that their words stay in the last-level cache.
-    order = np.lexsort((columns, rows, columns // LANES, rows // _ROWS, columns // (4 * LANES)))
-    rows, columns = rows[order], columns[order]
-    corners = np.column_stack([rows // _ROWS * _ROWS, columns // LANES * LANES])
-    starts = np.flatnonzero(np.diff(corners, axis=0, prepend=-1).any(axis=1))
-    return np.column_stack([corners[starts], starts]), rows, columns
+    corners, owners, counts = np.unique(
+        rows // _ROWS * _ROWS * n_words + columns // LANES * LANES,
+        return_inverse=True,
+        return_counts=True,
+    )
+    tile_rows, tile_columns = np.divmod(corners, n_words)
+    panels = tile_columns // _PANEL_COLUMNS * n_words + tile_rows // _PANEL_ROWS
+    # Whole tiles are stored first, so that each of them starts on a cache line.
+    stored = np.lexsort((panels, counts < _TILE))
+    places = np.argsort(stored)
+    firsts = (np.cumsum(counts[stored]) - counts[stored])[places]
+    pairs, visits = np.argsort(places[owners], kind="stable"), np.argsort(panels, kind="stable")
+    return _Layout(
+        np.column_stack([tile_rows, tile_columns, firsts, counts])[visits],
+        np.flatnonzero(np.diff(panels[visits], prepend=-1, append=-1)),
+        rows[pairs],
+        columns[pairs],
+        (rows % _ROWS * LANES + columns % LANES)[pairs].astype(np.uint8),
+    )
 
 
 def pair_order(n_words: int) -> tuple[np.ndarray, np.ndarray]:
     """The two words of each pair, in the order in which ``patch_keys`` writes them."""
-    return _tiles(n_words)[1:]
+    return _layout(n_words).rows, _layout(n_words).columns
 
 
 def _aligned(n_values: int) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
-    padded = np.empty(n_values + 8)
+    padded = np.empty(n_values + LANES)
     return padded[-padded.ctypes.data % 64 // 8 :][:n_values]
 
 
-def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray:
-    """Fill ``keys`` (patch x pair) with distances x 1e12; return which patches have them.
+class Scratch:
+    """The arrays that ``patch_keys`` fills. Reuse them: fresh pages cost more than filling them."""
+
+    def __init__(self, n_words: int, block: Block) -> None:
+        n_pairs = n_words * (n_words - 1) // 2
+        n_padded = -(-n_pairs // LANES) * LANES
+        self.block = block
+        self.padded_keys = _aligned(len(block.patches) * n_padded).reshape(-1, n_padded)
+        self.keys = self.padded_keys[:, :n_pairs]
+        self.products = _aligned(_PANEL_TILES * len(block.sites) * _TILE)
+        self.packed = np.empty(0)
+
+
+def patch_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
+    """Fill ``scratch.keys`` (patch x pair) with distances x 1e12; return which patches have them.
 
     ``window`` is word x site x sample. A patch has none if a pattern is constant or holds a NaN.
     """
     n_words, n_sites, n_samples = window.shape
+    block, keys, layout = scratch.block, scratch.keys, _layout(n_words)
     n_groups = -(-n_words // LANES)
-    packed = _aligned(n_groups * n_sites * n_samples * LANES).reshape(n_groups, n_sites, -1, LANES)
+    n_packed = n_groups * n_sites * n_samples * LANES
+    if len(scratch.packed) < n_packed:
+        scratch.packed = _aligned(n_packed)
+    packed = scratch.packed[:n_packed].reshape(n_groups, n_sites, n_samples, LANES)
     moments = np.zeros((2, n_sites, n_groups * LANES))
     is_finite = _pack(window, block.tour.arrivals, packed, moments)
 
@@ -62,16 +106,8 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
         inverse_norms = np.where(spreads > 0, 1 / np.sqrt(spreads), 0)
         unit_means = np.nan_to_num(sums * inverse_norms / np.sqrt(n_values))
     by_group = np.stack([inverse_norms, unit_means], axis=1).reshape(len(sums), 2, n_groups, LANES)
-    tiles, rows, columns = _tiles(n_words)
-    _slide(
-        packed,
-        np.ascontiguousarray(by_group.transpose(2, 0, 1, 3)),
-        tiles,
-        rows % _ROWS * LANES + columns % LANES,
-        block.tour,
-        _aligned(n_sites * _TILE),
-        keys,
-    )
+    scales = np.ascontiguousarray(by_group.transpose(2, 0, 1, 3))
+    _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys)
 
     # Where the sums lose digits (a tiny or nearly flat pattern, or far louder neighbours), the
     # patch is done again from the definition.
@@ -79,7 +115,7 @@ def patch_keys(window: np.ndarray, block: Block, keys: np.ndarray) -> np.ndarray
     is_faint = (spreads <= _MIN_SHARE * squares.max(axis=0))[:, :n_words].any(axis=1)
     for patch in np.flatnonzero(is_usable & (is_faint | (n_values[:, 0] < _MIN_VALUES))):
         patterns = window[:, block.members[patch] > 0].reshape(n_words, -1)
-        distances = correlation_distances(patterns)[rows, columns]
+        distances = correlation_distances(patterns)[layout.rows, layout.columns]
         is_usable[patch] = np.isfinite(distances).all()
         keys[patch] = np.rint(np.nan_to_num(distances) * KEYS_PER_UNIT)
     keys[~is_usable] = 0
@@ -106,6 +142,10 @@ def _pack(
         for place, site in enumerate(order):
             for word in range(group * LANES, min((group + 1) * LANES, n_words)):
                 total = squares = 0.0
+                ahead = window[word, order[min(place + 2, n_sites - 1)]]
+                prefetch(ahead, 0)
+                prefetch(ahead, n_samples // 2)
+                prefetch(ahead, n_samples - 1)
                 for sample in range(n_samples):
                     value = window[word, site, sample] - offsets[word]
                     packed[group, place, sample, word - group * LANES] = value
@@ -119,91 +159,87 @@ def _pack(
     return is_finite
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
-def _site_products(
-    values: np.ndarray, rows: int, columns: int, n_values: int, products: np.ndarray, slot: int
-) -> None:
-    """One site's tile; ``rows`` and ``columns`` are where its words start in ``values``."""
-    for row in range(0, _ROWS, 4):
-        a = b = c = d = spread(0.0)
-        for at in range(0, n_values, LANES):
-            right, first = load(values, columns + at), numba.uint64(rows + at + row)
-            if row:
-                prefetch(values, columns + at + 2 * n_values)
-                prefetch(values, columns + at + 2 * n_values + 8)
-            else:
-                prefetch(values, rows + at + 2 * n_values)
-            a = a + spread(values[first]) * right
-            b = b + spread(values[first + numba.uint64(1)]) * right
-            c = c + spread(values[first + numba.uint64(2)]) * right
-            d = d + spread(values[first + numba.uint64(3)]) * right
-        at = slot * _TILE + row * LANES
-        store(products, at, a)
-        store(products, at + LANES, b)
-        store(products, at + 2 * LANES, c)
-        store(products, at + 3 * LANES, d)
-
-
 @numba.njit(nogil=True, cache=True)
-def _slide(
+def _fill(
     packed: np.ndarray,
     scales: np.ndarray,
-    tiles: np.ndarray,
-    cells: np.ndarray,
+    layout: _Layout,
     tour: Tour,
     products: np.ndarray,
     keys: np.ndarray,
 ) -> None:
-    _, slots, n_arrived, restarts, changes, bounds = tour
-    n_pairs, values, per_group, per_site = (
-        keys.shape[1],
-        packed.ravel(),
-        packed[0].size,
-        packed[0, 0].size,
-    )
-    sums, edge = np.zeros(_TILE), np.empty(_TILE, np.int64)
-    for tile in range(len(tiles)):
-        row_word, column_word, first = tiles[tile]
-        n_cells = (tiles[tile + 1, 2] if tile + 1 < len(tiles) else n_pairs) - first
-        lane = row_word % LANES
-        rows, columns = row_word // LANES * per_group + lane, column_word // LANES * per_group
-        row_scales, column_scales = scales[row_word // LANES], scales[column_word // LANES]
-        for patch in range(len(restarts)):
-            for line in range(0, _TILE, 8):
-                prefetch(keys, (patch + 4) * n_pairs + first + line)
-            for site in range(n_arrived[patch - 1] if patch else 0, n_arrived[patch]):
-                at = site * per_site
-                _site_products(values, rows + at, columns + at, per_site, products, slots[site])
-            if restarts[patch]:
-                sums[:] = 0
-            for at in range(0, _TILE, 4 * LANES):
-                a, b = load(sums, at), load(sums, at + LANES)
-                c, d = load(sums, at + 2 * LANES), load(sums, at + 3 * LANES)
-                for change in range(bounds[2 * patch], bounds[2 * patch + 2]):
-                    sign = spread(1.0 if change < bounds[2 * patch + 1] else -1.0)
-                    site = changes[numba.uint64(change)] * _TILE + at
-                    a = a + sign * load(products, site)
-                    b = b + sign * load(products, site + LANES)
-                    c = c + sign * load(products, site + 2 * LANES)
-                    d = d + sign * load(products, site + 3 * LANES)
-                store(sums, at, a)
-                store(sums, at + LANES, b)
-                store(sums, at + 2 * LANES, c)
-                store(sums, at + 3 * LANES, d)
-            inverse_norms = load(column_scales, patch * 2 * LANES)
-            unit_means = load(column_scales, patch * 2 * LANES + LANES)
-            for row in range(_ROWS):
-                r = (
-                    load(sums, row * LANES)
-                    * inverse_norms
-                    * spread(row_scales[patch, 0, lane + row])
-                )
-                r = r - unit_means * spread(row_scales[patch, 1, lane + row])
-                rounded = (spread(1.0) - r) * spread(KEYS_PER_UNIT) + spread(0.5)
-                if n_cells == _TILE:
-                    store(keys, patch * n_pairs + first + row * LANES, rounded)
-                else:
-                    store(edge, row * LANES, rounded)
-            if n_cells < _TILE:
-                for pair in range(numba.uint64(first), numba.uint64(first + n_cells)):
-                    keys[patch, pair] = edge[numba.uint64(cells[pair])]
+    for panel in range(len(layout.panels) - 1):
+        tiles = layout.tiles[layout.panels[panel] : layout.panels[panel + 1]]
+        _multiply(packed, tiles, products)
+        for number, tile in enumerate(tiles):
+            own = products[number * packed.shape[1] * _TILE :]
+            _slide(own, scales, tile, layout.cells, tour, keys)
+    fence()
+
+
+@numba.njit(nogil=True, cache=True)
+def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray) -> None:
+    """Each site's cross-products, as tile x site x cell."""
+    n_sites, per_group, per_site = packed.shape[1], packed[0].size, packed[0, 0].size
+    values = packed.ravel()
+    for site in range(n_sites):
+        for number in range(len(tiles)):
+            row_word, column_word = uint64(tiles[number, 0]), uint64(tiles[number, 1])
+            rows = np.int64(row_word // uint64(LANES)) * per_group + site * per_site
+            rows += np.int64(row_word % uint64(LANES))
+            columns = np.int64(column_word // uint64(LANES)) * per_group + site * per_site
+            out = (number * n_sites + site) * _TILE
+            for line in range(0, _TILE, LANES):
+                prefetch(products, out + _TILE + line)
+            # Between them, a panel's tiles ask for all of the next site's words.
+            ahead = (rows if number % 8 == 7 else columns) + per_site
+            a = b = c = d = spread(0.0)
+            for at in range(0, per_site, LANES):
+                right, first = load(values, columns + at), uint64(rows + at)
+                prefetch(values, ahead + at)
+                a = a + spread(values[first]) * right
+                b = b + spread(values[first + uint64(1)]) * right
+                c = c + spread(values[first + uint64(2)]) * right
+                d = d + spread(values[first + uint64(3)]) * right
+            store(products, out, a)
+            store(products, out + LANES, b)
+            store(products, out + 2 * LANES, c)
+            store(products, out + 3 * LANES, d)
+
+
+@numba.njit(nogil=True, cache=True)
+def _slide(
+    products: np.ndarray,
+    scales: np.ndarray,
+    tile: np.ndarray,
+    cells: np.ndarray,
+    tour: Tour,
+    keys: np.ndarray,
+) -> None:
+    """Walk one tile's sums from patch to patch, and write its keys for each."""
+    row_word, column_word, first, n_cells = tile
+    row_scales = scales[row_word // LANES].ravel()[row_word % LANES :]
+    column_scales, edge = scales[column_word // LANES], np.empty(_TILE)
+    a = b = c = d = spread(0.0)
+    for patch in range(len(keys)):
+        if tour.restarts[patch]:
+            a = b = c = d = spread(0.0)
+        for change in range(tour.bounds[patch], tour.bounds[patch + 1]):
+            at, sign = tour.changes[uint64(change)] * _TILE, spread(tour.signs[uint64(change)])
+            a = a + sign * load(products, at)
+            b = b + sign * load(products, at + LANES)
+            c = c + sign * load(products, at + 2 * LANES)
+            d = d + sign * load(products, at + 3 * LANES)
+        at = patch * 2 * LANES
+        inverse_norms, unit_means = load(column_scales, at), load(column_scales, at + LANES)
+        for row, sums in enumerate((a, b, c, d)):
+            r = sums * inverse_norms * spread(row_scales[uint64(at + row)])
+            r = r - unit_means * spread(row_scales[uint64(at + LANES + row)])
+            key = spread(KEYS_PER_UNIT + _ROUNDER) - r * spread(KEYS_PER_UNIT) - spread(_ROUNDER)
+            if n_cells == _TILE:
+                stream(keys, patch * keys.shape[1] + first + row * LANES, key)
+            else:
+                store(edge, row * LANES, key)
+        if n_cells < _TILE:
+            for pair in range(uint64(first), uint64(first + n_cells)):
+                keys[patch, pair] = edge[cells[pair]]

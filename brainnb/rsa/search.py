@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .. import jobs
 from .blocks import Block
-from .kernels import pair_order, patch_keys
+from .kernels import Scratch, pair_order, patch_keys
 from .ranking import rank_keys, unit_ranks
 from .rdms import find_pairs, with_model_axes
 from .schedule import LATENCIES_MS, Schedule, person_models, report_undefined
@@ -122,14 +122,15 @@ def _fit_window(
     if person.distance == "crossnobis":
         return unit_ranks(person.rdms(window, block)) @ models.T
     n_patches, n_pairs = len(block.patches), models.shape[1]
-    if len(getattr(own, "keys", ())) != n_patches:  # fresh pages cost more than filling them
-        own.keys = np.empty((n_patches, n_pairs), np.int64)
+    if not hasattr(own, "scratch") or own.scratch.block is not block:
+        vars(own).clear()
+        own.scratch = Scratch(len(person.stimuli), block)
         n_batches = -(-4 * n_patches * n_pairs // int(_RANKED_BYTES))
         own.ranks = np.empty((-(-n_patches // n_batches), n_pairs), np.float32)
-    patch_keys(window, block, own.keys)
+    patch_keys(window, own.scratch)
     rho = np.empty((n_patches, len(models)), np.float32)
     for first in range(0, n_patches, len(own.ranks)):
-        keys = own.keys[first : first + len(own.ranks)]
+        keys = own.scratch.padded_keys[first : first + len(own.ranks)]
         rank_keys(keys, own.ranks)
         np.matmul(own.ranks[: len(keys)], models.T, out=rho[first : first + len(keys)])
     return rho

@@ -1,4 +1,4 @@
-"""A vector of 16 doubles for numba kernels.
+"""A vector of 8 doubles, one cache line, for numba kernels.
 
 numba's own vectoriser does not keep a block of sums in registers. LLVM splits this type into
 whatever the processor has: AVX-512, AVX2 or NEON.
@@ -13,10 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+LANES = 8
 _intrinsic: Any = intrinsic  # numba supplies the first argument, which type checkers cannot know
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 
 
 class _Vector(types.Type):
@@ -39,7 +38,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: A
 
 @_intrinsic
 def load(typing: Any, array: Any, offset: Any) -> tuple:
-    """Sixteen values from a contiguous float64 array, at a flat offset."""
+    """Eight values from a contiguous float64 array, at a flat offset."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, arguments, _DOUBLES), align=8)
@@ -49,17 +48,34 @@ def load(typing: Any, array: Any, offset: Any) -> tuple:
 
 @_intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
-    """Write sixteen values. An int64 array gets them rounded down to zero."""
+    """Write eight values."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        value = (
-            arguments[2]
-            if array.dtype == types.float64
-            else builder.fptosi(arguments[2], _INTEGERS)
-        )
-        builder.store(value, _pointer(context, builder, signature, arguments, value.type), align=8)
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments, _DOUBLES), 8)
 
     return types.void(array, types.intp, _VECTOR), emit
+
+
+@_intrinsic
+def stream(typing: Any, array: Any, offset: Any, vector: Any) -> tuple:
+    """Write exactly one cache line straight to memory, without first reading it. See ``fence``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _pointer(context, builder, signature, arguments, _DOUBLES)
+        hint = builder.module.add_metadata([ir.IntType(32)(1)])
+        builder.store(arguments[2], address, 8 * LANES).set_metadata("nontemporal", hint)
+
+    return types.void(array, types.intp, _VECTOR), emit
+
+
+@_intrinsic
+def fence(typing: Any) -> tuple:
+    """Wait until what was streamed can be seen by every core."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.fence("seq_cst")
+
+    return types.void(), emit
 
 
 @_intrinsic

@@ -10,7 +10,7 @@ from .. import jobs
 from ..text import name_some
 from .blocks import Block, plan_blocks
 from .distances import crossnobis_distances, whiten_sites
-from .kernels import pair_order, patch_keys
+from .kernels import Scratch, pair_order, patch_keys
 from .ranking import KEYS_PER_UNIT
 from .rdms import pair_coords, require_axes, unique_labels
 from .schedule import SLACK_MS, coords_along
@@ -126,8 +126,8 @@ class Person:
             white = whiten_sites(window)
             patterns = (white[:, :, row > 0].reshape(*white.shape[:2], -1) for row in block.members)
             return np.array([crossnobis_distances(pattern)[pairs] for pattern in patterns])
-        keys = np.empty((len(block.patches), len(pairs[0])), np.int64)
-        return np.where(patch_keys(window, block, keys)[:, None], keys / KEYS_PER_UNIT, np.nan)
+        scratch = Scratch(len(self.stimuli), block)
+        return np.where(patch_keys(window, scratch)[:, None], scratch.keys / KEYS_PER_UNIT, np.nan)
 
 
 def brain_rdms(
