@@ -133,7 +133,8 @@ def _lab(options: list[str]) -> int:
     if folder is None:
         _copy(folder := Path("notebooks"))
     preferred = f"--FileContentsManager.preferred_dir={folder.resolve()}"
+    encrypted = "--MappingKernelManager.transport_encryption=auto"
     environment = os.environ | {HOME_VARIABLE: os.getcwd()}
     return subprocess.call(
-        [sys.executable, "-m", "jupyterlab", preferred, *options], env=environment
+        [sys.executable, "-m", "jupyterlab", preferred, encrypted, *options], env=environment
     )

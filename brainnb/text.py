@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ def read_table(path: str | Path, columns: Sequence[str]) -> pd.DataFrame:
     The header is the first row that names those columns, in any letter case and with commas,
     semicolons, tabs or bars between them. Empty rows and repeated headers are dropped.
     """
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in reader]

@@ -291,3 +291,10 @@ def test_runs_are_joined_but_other_peoples_files_are_not(eeg, tmp_path):
     eeg.save(tmp_path / "ann" / "S02-epo.fif")
     with pytest.raises(ValueError, match="may not be runs of one recording.*S02"):
         prepare(tmp_path, **settings)
+
+
+@pytest.mark.parametrize("code", ["12", "012", "12.0", "1.200000e+01", "\uff11\uff12"])
+def test_a_mapping_may_spell_its_codes_and_names_in_other_ways(code, tmp_path):
+    rows = f"event,stimulus\n{code},Cafe\u0301\u00a0noir.wav\n"
+    (tmp_path / "map.csv").write_text(rows, "utf-8")
+    assert brain.read_mapping(tmp_path / "map.csv") == {"12": "café noir"}

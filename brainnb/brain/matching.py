@@ -1,6 +1,7 @@
 """Matching trials to stimuli, and locking them to the onset of the sound."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,8 +30,11 @@ def read_mapping(path: str | Path | None) -> dict[str, str]:
 
 
 def _event_key(event: object) -> str:
-    """Spreadsheets write the trigger code 7 as 7.0 or 007, too."""
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", str(event).strip().lower())
+    """Spreadsheets and ``savetxt`` write the trigger code 7 as 7.0, 007 or 7.00e+00, too."""
+    key = unicodedata.normalize("NFKC", str(event)).strip().lower()
+    if re.fullmatch(r"\d(\.\d+)?e\+\d\d", key):
+        key = str(float(key))
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key)
 
 
 def match_stimuli(

@@ -84,6 +84,7 @@ def _code(notebook: str) -> str:
 
 def _execute(notebook: str, parameters: dict[str, Any], result: Result, reason: str) -> None:
     import papermill
+    from traitlets.config import Config
 
     print(f"Running {result.folder.name}: {reason}.", flush=True)
     with tempfile.TemporaryDirectory(prefix="brainnb-") as temporary:
@@ -99,6 +100,8 @@ def _execute(notebook: str, parameters: dict[str, Any], result: Result, reason: 
                 stderr_file=sys.stderr,
                 request_save_on_cell_execute=False,
                 start_timeout=300,
+                # Without this, anyone on a shared machine can listen to a kernel's outputs.
+                config=Config(KernelManager={"transport_encryption": "auto"}),
             )
         except papermill.PapermillExecutionError as error:
             failed = result.folder.with_name(f"{result.folder.name}.failed.ipynb")
