@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from scipy import sparse
 
@@ -57,11 +58,7 @@ def plan_blocks(patches: sparse.csr_array, max_patches: int) -> list[Block]:
 def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     """Visit the patches so that each differs from the one before by few sites."""
     sizes = members.sum(axis=1)
-    differences = sizes[:, None] + sizes - 2 * members @ members.T
-    order = [0]
-    for _ in range(len(patches) - 1):
-        differences[:, order[-1]] = np.inf
-        order.append(int(differences[order[-1]].argmin()))
+    order = _short_path(sizes[:, None] + sizes - 2 * members @ members.T)
     members = members[order].astype(float)
     steps = np.diff(members, axis=0, prepend=0)
     restarts = np.abs(steps).sum(axis=1) >= members.sum(axis=1)
@@ -72,3 +69,23 @@ def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     bounds = np.searchsorted(visits, np.arange(len(order) + 1))
     tour = Tour(arrivals, restarts, places, steps[visits, changes], bounds)
     return Block(patches[order], sites, members, tour)
+
+
+@numba.njit(cache=True)
+def _short_path(costs: np.ndarray) -> np.ndarray:
+    """Go to the nearest unvisited point each time; then reverse stretches while that shortens."""
+    order, n = np.arange(len(costs)), len(costs)
+    for i in range(1, n):
+        nearest = i + costs[order[i - 1]][order[i:]].argmin()
+        order[i], order[nearest] = order[nearest], order[i]
+    is_shorter = True
+    while is_shorter:
+        is_shorter = False
+        for i in range(1, n - 1):
+            for j in range(i + 1, n):
+                gain = costs[order[i - 1], order[i]] - costs[order[i - 1], order[j]]
+                if j + 1 < n:
+                    gain += costs[order[j], order[j + 1]] - costs[order[i], order[j + 1]]
+                if gain > 0:
+                    order[i : j + 1], is_shorter = order[i : j + 1][::-1].copy(), True
+    return order

@@ -99,21 +99,15 @@ def patch_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
     moments = np.zeros((2, n_sites, n_groups * LANES))
     is_finite = _pack(window, block.tour.arrivals, packed, moments)
 
-    n_values = block.members.sum(axis=1, keepdims=True) * n_samples
-    sums, squares = block.members @ moments
-    with np.errstate(invalid="ignore", divide="ignore"):
-        spreads = squares - sums**2 / n_values
-        inverse_norms = np.where(spreads > 0, 1 / np.sqrt(spreads), 0)
-        unit_means = np.nan_to_num(sums * inverse_norms / np.sqrt(n_values))
-    by_group = np.stack([inverse_norms, unit_means], axis=1).reshape(len(sums), 2, n_groups, LANES)
-    scales = np.ascontiguousarray(by_group.transpose(2, 0, 1, 3))
+    n_values = block.members.sum(axis=1) * n_samples
+    scales = _aligned(n_groups * len(keys) * 2 * LANES).reshape(n_groups, -1, 2, LANES)
+    is_faint = _scales(moments, n_values, block.tour, n_words, scales)
     _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys)
 
     # Where the sums lose digits (a tiny or nearly flat pattern, or far louder neighbours), the
     # patch is done again from the definition.
-    is_usable = (block.members @ ~is_finite == 0) & (n_values[:, 0] > 1)
-    is_faint = (spreads <= _MIN_SHARE * squares.max(axis=0))[:, :n_words].any(axis=1)
-    for patch in np.flatnonzero(is_usable & (is_faint | (n_values[:, 0] < _MIN_VALUES))):
+    is_usable = ~block.members[:, ~is_finite].any(axis=1) & (n_values > 1)
+    for patch in np.flatnonzero(is_usable & (is_faint | (n_values < _MIN_VALUES))):
         patterns = window[:, block.members[patch] > 0].reshape(n_words, -1)
         distances = correlation_distances(patterns)[layout.rows, layout.columns]
         is_usable[patch] = np.isfinite(distances).all()
@@ -152,11 +146,36 @@ def _pack(
                     total += value
                     squares += value * value
                 if np.isfinite(squares):
-                    moments[0, site, word], moments[1, site, word] = total, squares
+                    moments[0, place, word], moments[1, place, word] = total, squares
                 else:
                     is_finite[site] = False
                     packed[group, place, :, word - group * LANES] = 0
     return is_finite
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _scales(
+    moments: np.ndarray, n_values: np.ndarray, tour: Tour, n_words: int, scales: np.ndarray
+) -> np.ndarray:
+    """Each pattern's inverse norm and scaled mean; returns the patches with a faint pattern."""
+    sums, squares, loudest = np.zeros((3, moments.shape[2]))
+    spreads = np.empty((len(n_values), len(sums)))
+    for patch, n in enumerate(n_values):
+        if tour.restarts[patch]:
+            sums[:] = squares[:] = 0
+        for change in range(tour.bounds[patch], tour.bounds[patch + 1]):
+            sign, place = tour.signs[change], tour.changes[change]
+            for word in range(len(sums)):
+                sums[word] += sign * moments[0, place, word]
+                squares[word] += sign * moments[1, place, word]
+        for word in range(len(sums)):
+            loudest[word] = max(loudest[word], squares[word])
+            spreads[patch, word] = variation = squares[word] - sums[word] ** 2 / max(n, 1)
+            inverse_norm = 1 / np.sqrt(variation) if variation > 0 else 0.0
+            group, lane = divmod(word, LANES)
+            scales[group, patch, 0, lane] = inverse_norm
+            scales[group, patch, 1, lane] = sums[word] * inverse_norm / np.sqrt(max(n, 1))
+    return (spreads <= _MIN_SHARE * loudest)[:, :n_words].sum(axis=1) > 0
 
 
 @numba.njit(nogil=True, cache=True)

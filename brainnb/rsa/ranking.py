@@ -12,9 +12,7 @@ from .simd import count_bits, prefetch
 
 # Distances are ranked as whole multiples of 1e-12, so that rounding error breaks no true tie.
 KEYS_PER_UNIT = 1e12
-_HALF = uint64(32)
-_LOW = uint64(2**32 - 1)
-_SHARED = uint64(2**63)  # marks a word in which two values share a place
+_SHARED = uint64(2**31)
 _QUANTILES = (0.02, 0.14, 0.86, 0.98)
 _SHARES = (0.045, 0.125, 0.66, 0.125, 0.045)  # the tails get extra room, being far from straight
 _MAX_BEYOND = 100
@@ -51,17 +49,16 @@ def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
     The keys are whole numbers in float64. Their rows may be padded beyond the length of ``ranks``.
     """
     n = ranks.shape[1]
-    # A word holds 32 places in its low half. Its high half counts its values, later those below.
-    words = np.empty(n + 2, np.uint64)
-    places, sharers = np.zeros(n + _AHEAD, np.uint32), np.empty(n + 1, np.uint32)
-    previous, doubled = np.empty(n, np.int32), np.empty(n, np.int32)
+    # A word has two halves. The first counts its values, and the second has a bit for each place.
+    halves, places = np.empty(2 * n + 2, np.uint32), np.zeros(n + _AHEAD, np.uint32)
+    doubled, sharers = np.empty(n, np.int32), np.empty(n + 1, np.uint32)
     for row in range(len(keys)):
         own = keys[row, :n]
         _spread_evenly(own, places)
-        _mark(places, words)
-        _accumulate(words)
-        n_sharers = _count_below(places, words, doubled, sharers)
-        may_tie = _settle(own, places, words, sharers[:n_sharers], previous, doubled)
+        _mark(places[:n], halves.view(np.uint64))
+        _accumulate(halves)
+        n_sharers = _count_below(places, halves, doubled, sharers)
+        may_tie = _settle(own, places, halves, sharers[:n_sharers], doubled)
         _scale(doubled, may_tie, ranks[row])
 
 
@@ -107,74 +104,81 @@ def _place(keys: np.ndarray, middle: float, knots: np.ndarray, places: np.ndarra
 
 @numba.njit(nogil=True, cache=True)
 def _mark(places: np.ndarray, words: np.ndarray) -> None:
+    """Add each value to both halves at once. Two in one place carry, and so leave too few bits."""
     words[:] = 0
-    for i in range(len(places) - _AHEAD):
-        prefetch(words, places[i + _AHEAD] >> uint32(5))
-        home, bit = places[i] >> uint32(5), uint64(places[i] & 31)
-        word = words[home]
-        words[home] = (word | uint64(1) << bit | word >> bit << uint64(63)) + (uint64(1) << _HALF)
+    for i in range(len(places)):
+        words[places[i] >> uint32(5)] += (uint64(2**32) << uint64(places[i] & 31)) + uint64(1)
 
 
 @numba.njit(nogil=True, cache=True)
-def _accumulate(words: np.ndarray) -> None:
-    below = uint64(0)
-    for i in range(len(words)):
-        count = words[i] & ~(_LOW | _SHARED)
-        words[i] += below - count
-        below += count
+def _accumulate(halves: np.ndarray) -> None:
+    """Turn the counts into running totals, and flag the words in which a place is shared."""
+    total = uint64(0)
+    for word in range(len(halves) // 2):
+        count = uint64(halves[2 * word])
+        total += count
+        halves[2 * word] = total | (count_bits(uint64(halves[2 * word + 1])) - count) & _SHARED
 
 
 @numba.njit(nogil=True, cache=True)
 def _count_below(
-    places: np.ndarray, words: np.ndarray, doubled: np.ndarray, sharers: np.ndarray
+    places: np.ndarray, halves: np.ndarray, doubled: np.ndarray, sharers: np.ndarray
 ) -> int:
-    """Write doubled ranks, and list the values in words where two share a place."""
+    """Write doubled ranks, and list the values in flagged words, whose ranks are not yet right."""
     n_sharers = uint64(0)
     for i in range(len(doubled)):
-        prefetch(words, places[i + _AHEAD] >> uint32(5))
-        word = words[places[i] >> uint32(5)]
-        lower = count_bits(word & (uint64(1) << uint64(places[i] & 31)) - uint64(1))
-        doubled[i] = uint64(2) * ((word >> _HALF) + lower)
+        prefetch(halves, 2 * (places[i + _AHEAD] >> uint32(5)))
+        home = uint64(2) * uint64(places[i] >> uint32(5))
+        total, bits = halves[home], halves[home + uint64(1)]
+        doubled[i] = uint64(2) * (total - count_bits(uint64(bits >> uint32(places[i] & 31))))
         sharers[n_sharers] = i
-        n_sharers += word >> uint64(63)
-    return np.int64(n_sharers)
+        n_sharers += uint64(total >> uint32(31))
+    return int(n_sharers)
 
 
 @numba.njit(nogil=True, cache=True)
 def _settle(
     keys: np.ndarray,
     places: np.ndarray,
-    words: np.ndarray,
+    halves: np.ndarray,
     sharers: np.ndarray,
-    previous: np.ndarray,
     doubled: np.ndarray,
 ) -> bool:
     """Compare each sharer with the earlier ones of its word, which form a linked list.
 
     Returns whether any values may be tied.
     """
-    own, homes = keys[sharers], places[sharers] >> uint32(5)
-    budget, may_tie = 20 * len(sharers), False
-    settled = np.empty(len(sharers), np.int32)
-    for new in range(len(sharers)):
-        settled[new] = words[homes[new]] >> uint64(31) & ~uint64(1)
-    for home in homes:
-        words[home] = 0
-    for new in range(len(sharers)):
-        previous[new], words[homes[new]] = np.int32(words[homes[new]]) - 1, new + 1
-    for new in range(len(sharers)):
-        other = previous[new]
-        while other >= 0:
-            sign = (own[new] > own[uint32(other)]) - (own[new] < own[uint32(other)])
-            settled[new] += 1 + sign
-            settled[uint32(other)] += 1 - sign
-            may_tie |= sign == 0
-            other, budget = previous[uint32(other)], budget - 1
+    n = len(sharers)
+    own, settled = np.empty(n + 1), np.empty(n + 1, np.int32)
+    heads, previous = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
+    for new in range(1, n + 1):  # 0 ends a list
+        sharer = sharers[uint64(new - 1)]
+        home = uint64(2) * uint64(places[sharer] >> uint32(5))
+        own[new], settled[new] = keys[sharer], 2 * np.int64(halves[home] ^ _SHARED) - 2
+        heads[new], halves[home + uint64(1)] = home + uint64(1), 0
+    # All lists are walked together, a step in each round, since their lengths defeat prediction.
+    news, others, n_walking = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32), uint64(0)
+    for new in range(1, n + 1):
+        previous[new] = others[n_walking] = other = halves[heads[new]]
+        halves[heads[new]] = news[n_walking] = new
+        n_walking += uint64(other > 0)
+    budget, may_tie = 20 * n, False
+    while n_walking:
+        budget -= np.int64(n_walking)
         if budget < 0:  # so many ties, or so uneven a spread, that sorting is faster
             _by_sorting(keys, doubled)
             return True
-    for new in range(len(sharers)):
-        doubled[sharers[new]] = settled[new]
+        n_steps, n_walking = n_walking, uint64(0)
+        for step in range(n_steps):
+            later, earlier = news[step], others[step]
+            sign = (own[later] > own[earlier]) - (own[later] < own[earlier])
+            settled[later] += sign - 1
+            settled[earlier] -= sign + 1
+            may_tie |= sign == 0
+            news[n_walking], others[n_walking] = later, previous[earlier]
+            n_walking += uint64(previous[earlier] > 0)
+    for new in range(n):
+        doubled[sharers[new]] = settled[new + 1]
     return may_tie
 
 

@@ -16,8 +16,6 @@ from .rdms import find_pairs, with_model_axes
 from .schedule import LATENCIES_MS, Schedule, person_models, report_undefined
 from .windows import BLOCK_BYTES, Person
 
-_RANKED_BYTES = 80e6  # of brain RDMs for one matrix product
-
 
 def searchlight(
     responses: xr.DataArray,
@@ -82,7 +80,7 @@ def searchlight(
     fit_window: Callable
     if device == "cpu" or distance == "crossnobis":
         fit_window = functools.partial(_fit_window, person, schedule, threading.local())
-        n_threads = jobs.n_workers(1.5 * BLOCK_BYTES)
+        n_threads = jobs.n_workers(1.7 * BLOCK_BYTES)
     else:
         from .on_torch import window_fitter
 
@@ -103,7 +101,7 @@ def memory_needed(
 ) -> float:
     """The bytes that ``searchlight`` needs on one thread, beyond its inputs."""
     n_pairs = n_words * (n_words - 1) / 2
-    working = min(BLOCK_BYTES, 8 * n_pairs * n_sites) * 2.5
+    working = min(BLOCK_BYTES, 8 * n_pairs * n_sites) * 2.7
     return (
         n_pairs * (4 * n_layers * n_frames + 120) + 8 * n_layers * n_sites * n_latencies + working
     )
@@ -121,16 +119,10 @@ def _fit_window(
     models = schedule.ranks[schedule.rows(time)]
     if person.distance == "crossnobis":
         return unit_ranks(person.rdms(window, block)) @ models.T
-    n_patches, n_pairs = len(block.patches), models.shape[1]
     if not hasattr(own, "scratch") or own.scratch.block is not block:
         vars(own).clear()
         own.scratch = Scratch(len(person.stimuli), block)
-        n_batches = -(-4 * n_patches * n_pairs // int(_RANKED_BYTES))
-        own.ranks = np.empty((-(-n_patches // n_batches), n_pairs), np.float32)
+        own.ranks = np.empty(own.scratch.keys.shape, np.float32)
     patch_keys(window, own.scratch)
-    rho = np.empty((n_patches, len(models)), np.float32)
-    for first in range(0, n_patches, len(own.ranks)):
-        keys = own.scratch.padded_keys[first : first + len(own.ranks)]
-        rank_keys(keys, own.ranks)
-        np.matmul(own.ranks[: len(keys)], models.T, out=rho[first : first + len(keys)])
-    return rho
+    rank_keys(own.scratch.padded_keys, own.ranks)
+    return own.ranks @ models.T
