@@ -6,9 +6,6 @@ of the panel at a time, whose sums fit in registers and whose products fit in th
 is float64, so the running sums do not drift.
 """
 
-import functools
-from typing import NamedTuple
-
 import numba
 import numpy as np
 from numba import uint64
@@ -17,52 +14,12 @@ from .blocks import Block, Tour
 from .distances import correlation_distances
 from .ranking import KEYS_PER_UNIT
 from .simd import LANES, fence, load, prefetch, spread, store, stream
+from .tiles import PANEL_TILES, TILE, Layout, layout_of
 
-_ROWS = 4  # a tile pairs this many words with LANES words
-_TILE = _ROWS * LANES
-_PANEL_ROWS, _PANEL_COLUMNS = 16, 32  # in words
-_PANEL_TILES = _PANEL_ROWS * _PANEL_COLUMNS // _TILE
 # Adding this to a smaller double, and taking it away again, rounds that to a whole number.
 _ROUNDER = 1.5 * 2**52
 _MIN_VALUES = 8
 _MIN_SHARE = 1e-6
-
-
-class _Layout(NamedTuple):
-    tiles: np.ndarray  # each tile's first row word, first column word, first pair and pair count
-    panels: np.ndarray  # where each panel starts in ``tiles``, and where the last ends
-    rows: np.ndarray  # each pair's first word
-    columns: np.ndarray  # its second word
-    cells: np.ndarray  # its place in its tile
-
-
-@functools.lru_cache(8)
-def _layout(n_words: int) -> _Layout:
-    rows, columns = np.triu_indices(n_words, 1)
-    corners, owners, counts = np.unique(
-        rows // _ROWS * _ROWS * n_words + columns // LANES * LANES,
-        return_inverse=True,
-        return_counts=True,
-    )
-    tile_rows, tile_columns = np.divmod(corners, n_words)
-    panels = tile_columns // _PANEL_COLUMNS * n_words + tile_rows // _PANEL_ROWS
-    # Whole tiles are stored first, so that each of them starts on a cache line.
-    stored = np.lexsort((panels, counts < _TILE))
-    places = np.argsort(stored)
-    firsts = (np.cumsum(counts[stored]) - counts[stored])[places]
-    pairs, visits = np.argsort(places[owners], kind="stable"), np.argsort(panels, kind="stable")
-    return _Layout(
-        np.column_stack([tile_rows, tile_columns, firsts, counts])[visits],
-        np.flatnonzero(np.diff(panels[visits], prepend=-1, append=-1)),
-        rows[pairs],
-        columns[pairs],
-        (rows % _ROWS * LANES + columns % LANES)[pairs].astype(np.uint8),
-    )
-
-
-def pair_order(n_words: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two words of each pair, in the order in which ``patch_keys`` writes them."""
-    return _layout(n_words).rows, _layout(n_words).columns
 
 
 def _aligned(n_values: int) -> np.ndarray:
@@ -80,7 +37,7 @@ class Scratch:
         self.block = block
         self.padded_keys = _aligned(len(block.patches) * n_padded).reshape(-1, n_padded)
         self.keys = self.padded_keys[:, :n_pairs]
-        self.products = _aligned(_PANEL_TILES * len(block.sites) * _TILE)
+        self.products = _aligned(PANEL_TILES * len(block.sites) * TILE)
         self.packed = np.empty(0)
 
 
@@ -90,7 +47,7 @@ def patch_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
     ``window`` is word x site x sample. A patch has none if a pattern is constant or holds a NaN.
     """
     n_words, n_sites, n_samples = window.shape
-    block, keys, layout = scratch.block, scratch.keys, _layout(n_words)
+    block, keys, layout = scratch.block, scratch.keys, layout_of(n_words)
     n_groups = -(-n_words // LANES)
     n_packed = n_groups * n_sites * n_samples * LANES
     if len(scratch.packed) < n_packed:
@@ -182,7 +139,7 @@ def _scales(
 def _fill(
     packed: np.ndarray,
     scales: np.ndarray,
-    layout: _Layout,
+    layout: Layout,
     tour: Tour,
     products: np.ndarray,
     keys: np.ndarray,
@@ -191,7 +148,7 @@ def _fill(
         tiles = layout.tiles[layout.panels[panel] : layout.panels[panel + 1]]
         _multiply(packed, tiles, products)
         for number, tile in enumerate(tiles):
-            own = products[number * packed.shape[1] * _TILE :]
+            own = products[number * packed.shape[1] * TILE :]
             _slide(own, scales, tile, layout.cells, tour, keys)
     fence()
 
@@ -207,9 +164,9 @@ def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray) -> No
             rows = np.int64(row_word // uint64(LANES)) * per_group + site * per_site
             rows += np.int64(row_word % uint64(LANES))
             columns = np.int64(column_word // uint64(LANES)) * per_group + site * per_site
-            out = (number * n_sites + site) * _TILE
-            for line in range(0, _TILE, LANES):
-                prefetch(products, out + _TILE + line)
+            out = (number * n_sites + site) * TILE
+            for line in range(0, TILE, LANES):
+                prefetch(products, out + TILE + line)
             # Between them, a panel's tiles ask for all of the next site's words.
             ahead = (rows if number % 8 == 7 else columns) + per_site
             a = b = c = d = spread(0.0)
@@ -238,13 +195,13 @@ def _slide(
     """Walk one tile's sums from patch to patch, and write its keys for each."""
     row_word, column_word, first, n_cells = tile
     row_scales = scales[row_word // LANES].ravel()[row_word % LANES :]
-    column_scales, edge = scales[column_word // LANES], np.empty(_TILE)
+    column_scales, edge = scales[column_word // LANES], np.empty(TILE)
     a = b = c = d = spread(0.0)
     for patch in range(len(keys)):
         if tour.restarts[patch]:
             a = b = c = d = spread(0.0)
         for change in range(tour.bounds[patch], tour.bounds[patch + 1]):
-            at, sign = tour.changes[uint64(change)] * _TILE, spread(tour.signs[uint64(change)])
+            at, sign = tour.changes[uint64(change)] * TILE, spread(tour.signs[uint64(change)])
             a = a + sign * load(products, at)
             b = b + sign * load(products, at + LANES)
             c = c + sign * load(products, at + 2 * LANES)
@@ -255,10 +212,10 @@ def _slide(
             r = sums * inverse_norms * spread(row_scales[uint64(at + row)])
             r = r - unit_means * spread(row_scales[uint64(at + LANES + row)])
             key = spread(KEYS_PER_UNIT + _ROUNDER) - r * spread(KEYS_PER_UNIT) - spread(_ROUNDER)
-            if n_cells == _TILE:
+            if n_cells == TILE:
                 stream(keys, patch * keys.shape[1] + first + row * LANES, key)
             else:
                 store(edge, row * LANES, key)
-        if n_cells < _TILE:
-            for pair in range(uint64(first), uint64(first + n_cells)):
-                keys[patch, pair] = edge[cells[pair]]
+        if n_cells < TILE:
+            for pair in range(first, first + n_cells):
+                keys[patch, uint64(pair)] = edge[cells[uint64(pair)]]

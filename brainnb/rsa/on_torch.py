@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from .blocks import Block
-from .kernels import pair_order
 from .ranking import KEYS_PER_UNIT
 from .schedule import Schedule
+from .tiles import pair_order
 
 _BATCH_BYTES = 500e6
 

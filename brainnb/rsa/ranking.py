@@ -164,7 +164,7 @@ def _settle(
         n_walking += uint64(other > 0)
     budget, may_tie = 20 * n, False
     while n_walking:
-        budget -= np.int64(n_walking)
+        budget -= int(n_walking)
         if budget < 0:  # so many ties, or so uneven a spread, that sorting is faster
             _by_sorting(keys, doubled)
             return True

@@ -10,10 +10,11 @@ from scipy import sparse
 
 from .. import jobs
 from .blocks import Block
-from .kernels import Scratch, pair_order, patch_keys
+from .kernels import Scratch, patch_keys
 from .ranking import rank_keys, unit_ranks
 from .rdms import find_pairs, with_model_axes
 from .schedule import LATENCIES_MS, Schedule, person_models, report_undefined
+from .tiles import pair_order
 from .windows import BLOCK_BYTES, Person
 
 

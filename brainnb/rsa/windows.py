@@ -10,10 +10,11 @@ from .. import jobs
 from ..text import name_some
 from .blocks import Block, plan_blocks
 from .distances import crossnobis_distances, whiten_sites
-from .kernels import Scratch, pair_order, patch_keys
+from .kernels import Scratch, patch_keys
 from .ranking import KEYS_PER_UNIT
 from .rdms import pair_coords, require_axes, unique_labels
 from .schedule import SLACK_MS, coords_along
+from .tiles import pair_order
 
 BLOCK_BYTES = 450e6  # for a block's RDMs in one window, and again for the samples read at once
 MAX_WORDS = 5000  # beyond about this, float32 no longer holds every rank exactly
