@@ -96,7 +96,7 @@ def main() -> None:
         steps = {
             "distances": lambda: kernels.patch_keys(responses.values[..., :25], scratch),
             "ranking": lambda: ranking.rank_keys(scratch.padded_keys, ranks),
-            "model product": lambda: ranks @ ranked32.T,
+            "model product": lambda: ranked32 @ ranks.T,
         }
         shares = {name: seconds(step, 3) / n_sites for name, step in steps.items()}
 

@@ -165,8 +165,6 @@ def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray) -> No
             rows += np.int64(row_word % uint64(LANES))
             columns = np.int64(column_word // uint64(LANES)) * per_group + site * per_site
             out = (number * n_sites + site) * TILE
-            for line in range(0, TILE, LANES):
-                prefetch(products, out + TILE + line)
             # Between them, a panel's tiles ask for all of the next site's words.
             ahead = (rows if number % 8 == 7 else columns) + per_site
             a = b = c = d = spread(0.0)

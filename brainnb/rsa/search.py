@@ -126,4 +126,4 @@ def _fit_window(
         own.ranks = np.empty(own.scratch.keys.shape, np.float32)
     patch_keys(window, own.scratch)
     rank_keys(own.scratch.padded_keys, own.ranks)
-    return own.ranks @ models.T
+    return (models @ own.ranks.T).T
