@@ -80,7 +80,8 @@ def find_people(folder: str | Path) -> list[PersonFiles]:
     people = []
     for name, own in sorted(kinds.items()):
         kind = next(kind for kind in [*_KINDS, "bids"] if kind in own)  # the least processed
-        _require_one_recording(name, kind, [file.relative_to(root) for file in own[kind]])
+        if kind != "bids":  # which says itself whose each file is
+            _require_one_recording(name, kind, [file.relative_to(root) for file in own[kind]])
         people.append(PersonFiles(name, kind, own[kind], helpers[name]))
     return people
 
