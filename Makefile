@@ -12,7 +12,7 @@ lab: .venv/installed
 	$(BIN)/brainnb lab
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -27,6 +27,7 @@ docs: .venv/installed-dev
 	$(BIN)/pip install --quiet "$(TORCH)" -e .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -e ".[dev]"
-	touch $@
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev]"
+	touch $@ .venv/installed

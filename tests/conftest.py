@@ -10,6 +10,11 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The notebooks take one worker as long as all the rest takes another, so they start first."""
+    items.sort(key=lambda item: item.path.name != "test_notebooks.py")
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = os.environ.get("BRAINNB_TEST_DATA")

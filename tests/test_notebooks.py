@@ -10,27 +10,16 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import mne
 import pandas as pd
 import pytest
 import yaml
+from command import BRAINNB, ROOT, brainnb
 from PIL import Image
 
 from brainnb import results, widgets
 from brainnb.results.parameters import NOTEBOOKS
-
-ROOT = Path(__file__).parents[1]
-BRAINNB = [sys.executable, "-m", "brainnb"]
-
-
-def brainnb(folder, arguments, succeeds=True):
-    done = subprocess.run(
-        [*BRAINNB, *arguments.split()], cwd=folder, capture_output=True, text=True
-    )
-    assert (done.returncode == 0) == succeeds, done.stderr[-3000:]
-    return done.stdout + done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +29,7 @@ def folder(workdir):
     papermill = [sys.executable, "-m", "papermill", ROOT / "notebooks" / f"{NOTEBOOKS[4]}.ipynb"]
     subprocess.run([*papermill, "alone.ipynb", "-f", quick], cwd=workdir, check=True)
     assert "Running 02_dnn_training: 05 needs it" in (workdir / "alone.ipynb").read_text("utf-8")
-    brainnb(workdir, "run 1 2 3 4 5 6 7 8 -f quick")
+    brainnb(workdir, "run 1 2 3 4 5 6 7 8 -f quick -p space sensor")
     return workdir / "results"
 
 
@@ -137,45 +126,6 @@ def test_other_models_keep_their_own_results(folder, data):
     assert results.Result(folder / f"{NOTEBOOKS[2]}.gammatone").summary["n_speakers"] == 4
     assert len(list(folder.glob("cache/alignment-*"))) == n_alignments
     assert results.fingerprint(folder / NOTEBOOKS[2]) == before
-
-
-def test_from_epochs_to_a_map_with_one_file_and_a_job_array(folder, tmp_path):
-    (epochs,) = folder.glob("cache/simulated-fif-*")
-    lab = {"recordings": str(epochs), "stimuli": "sample", "model": "gammatone", "space": "sensor"}
-    lab |= {"first_latency_ms": 0, "latency_step_ms": 50, "n_permutations": 64, "alpha": 0.05}
-    (tmp_path / "lab.yml").write_text(yaml.safe_dump(lab))
-    brainnb(tmp_path, "run 4 -f lab.yml -p subjects 2")
-    brainnb(tmp_path, "run 4 -f lab.yml")
-    one, everyone = (
-        results.Result(tmp_path / "results" / f"{NOTEBOOKS[3]}.gammatone{end}")
-        for end in (".subject-2", "")
-    )
-    assert one.array("rho")[0].equals(everyone.array("rho")[1])
-    assert len(list(tmp_path.glob("results/cache/fit-*"))) == 6
-    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["smallest_p"] < 0.05
-
-
-def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--target",
-            tmp_path / "site",
-            ROOT,
-        ],
-        check=True,
-    )
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    subprocess.run([*BRAINNB, "run", "1"], cwd=tmp_path, env=environment, check=True)
-    executed = json.loads(
-        (tmp_path / "results" / NOTEBOOKS[0] / f"{NOTEBOOKS[0]}.ipynb").read_bytes()
-    )
-    assert executed["metadata"]["papermill"]["input_path"].startswith(str(tmp_path / "site"))
 
 
 @pytest.fixture(scope="module")

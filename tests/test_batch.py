@@ -1,0 +1,58 @@
+"""The command as a lab uses it: on its own files, and installed outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import yaml
+from command import BRAINNB, ROOT, brainnb
+
+from brainnb import brain, models, results, speech
+from brainnb.results.parameters import NOTEBOOKS
+
+
+def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
+    words = speech.read_stimuli().stimuli
+    epochs = brain.write_example_study(
+        models.word_activations(models.log_mel_model, words),
+        [brain.Effect("FBK", brain.central_site("transversetemporal-lh"), 100)],
+        pd.Series({word.name: word.onset_ms for word in words}),
+        cache,
+    )
+    lab = {"recordings": str(epochs), "stimuli": "sample", "model": "gammatone", "space": "sensor"}
+    lab |= {"first_latency_ms": 0, "latency_step_ms": 50, "n_permutations": 64, "alpha": 0.05}
+    (tmp_path / "lab.yml").write_text(yaml.safe_dump(lab))
+    brainnb(tmp_path, "run 4 -f lab.yml -p subjects 2")
+    brainnb(tmp_path, "run 4 -f lab.yml")
+    one, everyone = (
+        results.Result(tmp_path / "results" / f"{NOTEBOOKS[3]}.gammatone{end}")
+        for end in (".subject-2", "")
+    )
+    assert one.array("rho")[0].equals(everyone.array("rho")[1])
+    assert len(list(tmp_path.glob("results/cache/fit-*"))) == 6
+    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["smallest_p"] < 0.05
+
+
+def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "--target",
+            tmp_path / "site",
+            ROOT,
+        ],
+        check=True,
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run([*BRAINNB, "run", "1"], cwd=tmp_path, env=environment, check=True)
+    executed = json.loads(
+        (tmp_path / "results" / NOTEBOOKS[0] / f"{NOTEBOOKS[0]}.ipynb").read_bytes()
+    )
+    assert executed["metadata"]["papermill"]["input_path"].startswith(str(tmp_path / "site"))
