@@ -94,6 +94,19 @@ def test_every_control_changes_what_is_shown(folder, name, tmp_path):
     assert results.fingerprint(folder / name) == before
 
 
+@pytest.mark.parametrize("name", NOTEBOOKS[2:4])
+def test_a_figure_that_is_drawn_in_again_equals_a_new_one(folder, name):
+    reused, fresh = widgets.explore(folder / name), widgets.explore(folder / name)
+    for label in [*reused.controls] * 3:
+        fresh.figures.clear()
+        for explorer in (reused, fresh):
+            control = explorer.controls[label]
+            control.index = (control.index + 3) % len(control.options)
+        assert [one.value for one in reused.outputs.values()] == [
+            one.value for one in fresh.outputs.values()
+        ], label
+
+
 def test_a_second_run_recomputes_nothing(folder):
     printed = brainnb(folder.parent, "run -f quick")
     assert printed.count("is up to date") == 5 and "Running" not in printed

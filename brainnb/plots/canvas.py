@@ -14,6 +14,7 @@ matplotlib.rcParams.update(
     {
         "font.size": 9,
         "axes.titlesize": 9.5,
+        "axes.titley": 1.0,  # saves measuring every tick label to place a title
         "figure.titlesize": 11,
         "axes.spines.top": False,
         "axes.spines.right": False,
@@ -53,11 +54,26 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **options)
 
 
-def quick_figure(title: str, size: tuple, *boxes: tuple) -> tuple[Figure, list[Axes]]:
-    """A figure with axes at fixed places, which an explorer can draw in half the time."""
-    figure = Figure(size)
+def quick_figure(
+    title: str, size: tuple, *boxes: tuple, reuse: Figure | None = None
+) -> tuple[Figure, list[Axes]]:
+    """A figure with axes at fixed places, for an explorer.
+
+    Making axes and ticks takes longer than drawing them. So ``reuse``, an earlier figure of the
+    same kind, is emptied and returned if it has as many axes.
+    """
+    if reuse is not None and len(reuse.axes) == len(boxes):
+        figure = reuse
+        for axis in figure.axes:
+            for artist in (*axis.images, *axis.lines, *axis.collections, *axis.texts):
+                artist.remove()
+            axis.relim()
+    else:
+        figure = Figure(size)
+        for box in boxes:
+            figure.add_axes(box)
     figure.suptitle(plain(title))
-    return figure, [figure.add_axes(box) for box in boxes]
+    return figure, figure.axes
 
 
 def edges(centres: Any) -> tuple[float, float]:
@@ -94,13 +110,15 @@ def heatmap(
     return image
 
 
-def colour_bar(axis: Axes, image: Any, unit: str) -> None:
-    # A fixed width in inches, whatever the size of the axes.
-    inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi
-    bar = axis.figure.colorbar(
-        image, axis.inset_axes((1 + 0.08 / inches, 0, 0.1 / inches, 1)), label=unit
-    )
-    bar.locator = matplotlib.ticker.MaxNLocator(3)
+def colour_bar(axis: Any, image: Any, unit: str) -> None:
+    if hasattr(axis, "colour_bar"):  # the figure is being reused
+        axis.colour_bar.update_normal(image)
+    else:
+        # A fixed width in inches, whatever the size of the axes.
+        inches = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi
+        inset = axis.inset_axes((1 + 0.08 / inches, 0, 0.1 / inches, 1))
+        axis.colour_bar = axis.figure.colorbar(image, inset, label=unit)
+    axis.colour_bar.locator = matplotlib.ticker.MaxNLocator(3)
 
 
 def label_rows(axis: Axes, names: Iterable, size: float = 7) -> None:

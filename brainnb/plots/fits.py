@@ -45,13 +45,13 @@ def _draw_layers(
     axis.set_xlabel("latency (ms)")
 
 
-def rdms(matrices: Mapping[str, xr.DataArray], title: str) -> Figure:
+def rdms(matrices: Mapping[str, xr.DataArray], title: str, reuse: Figure | None = None) -> Figure:
     """Square RDMs side by side, each on its own scale."""
     n = len(matrices)
     boxes = [
         (0.04 + number / n * 0.96, 0.1, min(0.96 / n - 0.1, 0.26), 0.68) for number in range(n)
     ]
-    figure, axes = quick_figure(title, (9, 2.7), *boxes)
+    figure, axes = quick_figure(title, (9, 2.7), *boxes, reuse=reuse)
     for axis, (name, matrix) in zip(axes, matrices.items(), strict=True):
         values = matrix.values
         low, high = np.nanpercentile(values, [2, 98]) if np.isfinite(values).any() else (0, 1)
@@ -99,9 +99,9 @@ def region_fit(
     return figure
 
 
-def time_course(curves: xr.DataArray, title: str, bold: str) -> Figure:
+def time_course(curves: xr.DataArray, title: str, bold: str, reuse: Figure | None = None) -> Figure:
     """Every layer's fit at one site."""
-    figure, (axis,) = quick_figure(title, (9, 2.3), (0.09, 0.2, 0.7, 0.66))
+    figure, (axis,) = quick_figure(title, (9, 2.3), (0.09, 0.2, 0.7, 0.66), reuse=reuse)
     _draw_layers(axis, curves, bold)
     axis.set_ylabel("mean rho")
     axis.legend(

@@ -194,10 +194,12 @@ def silencing(table: pd.DataFrame, layer: str) -> Figure:
     return figure
 
 
-def node_profile(layer: xr.Dataset, name: str, phone: str, node: int) -> Figure:
+def node_profile(
+    layer: xr.Dataset, name: str, phone: str, node: int, reuse: Figure | None = None
+) -> Figure:
     """One node's PSI and onset responses for every phone, with one phone marked."""
     boxes = (0.07, 0.2, 0.58, 0.62), (0.74, 0.2, 0.24, 0.62)
-    figure, (bars, course) = quick_figure(f"Node {node} of {name}", (9, 2.5), *boxes)
+    figure, (bars, course) = quick_figure(f"Node {node} of {name}", (9, 2.5), *boxes, reuse=reuse)
     order = _in_table_order(list(layer.phone.values))
     own = layer.isel(node=node).sel(phone=order)
     bars.vlines(
@@ -232,12 +234,14 @@ def node_profile(layer: xr.Dataset, name: str, phone: str, node: int) -> Figure:
     return figure
 
 
-def variants(layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int]) -> Figure:
+def variants(
+    layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int], reuse: Figure | None = None
+) -> Figure:
     """Nagamine's Figure 4: each variant's mean auditory spectrogram, and its nodes' responses."""
     groups = [group for group in layer.group.values if group.rpartition("/")[0] == phone]
     boxes = [(0.07 + 0.2 * n, 0.18, 0.17, 0.6) for n in range(len(groups))]
     figure, (*panels, course) = quick_figure(
-        f"Variants of /{phone}/ in {name}", (9, 2.7), *boxes, (0.79, 0.18, 0.19, 0.6)
+        f"Variants of /{phone}/ in {name}", (9, 2.7), *boxes, (0.79, 0.18, 0.19, 0.6), reuse=reuse
     )
     for axis, group, colour in zip(panels, groups, COLOURS, strict=False):
         own = layer.sel(group=group)

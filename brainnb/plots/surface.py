@@ -163,9 +163,12 @@ class SiteMap:
         limit: float,
         unit: str = "mean rho",
         marks: list | None = None,
+        reuse: Figure | None = None,
     ) -> Figure:
         height = 7.6 * self.aspect + 0.5
-        figure, (axis,) = quick_figure(title, (9, height), (0.03, 0.02, 7.6 / 9, 1 - 0.5 / height))
+        figure, (axis,) = quick_figure(
+            title, (9, height), (0.03, 0.02, 7.6 / 9, 1 - 0.5 / height), reuse=reuse
+        )
         colour_bar(axis, self.draw(axis, values, limit, marks), unit)
         return figure
 

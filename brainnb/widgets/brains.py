@@ -30,23 +30,27 @@ def cortex(result: Result) -> Explorer:
     def model_matrix(layer: str, frame_ms: float) -> xr.DataArray:
         return rsa.square(models.sel(layer=layer, frame_ms=frame_ms))
 
-    def map_view(layer: str, latency_ms: float, show: str, site: str) -> Figure:
+    def map_view(
+        layer: str, latency_ms: float, show: str, site: str, reuse: Figure | None
+    ) -> Figure:
         values = shown[show].sel(layer=layer, latency_ms=latency_ms).values
         threshold = f", corrected p < {alpha:g}" if show == "significant" else ""
         return picture.figure(
-            values, f"{layer} at {latency_ms:g} ms{threshold}", limit, marks=[site]
+            values, f"{layer} at {latency_ms:g} ms{threshold}", limit, marks=[site], reuse=reuse
         )
 
-    def course_view(layer: str, site: str) -> Figure:
-        return plots.time_course(test.rho.sel(site=site), f"Site {site}", layer)
+    def course_view(layer: str, site: str, reuse: Figure | None) -> Figure:
+        return plots.time_course(test.rho.sel(site=site), f"Site {site}", layer, reuse)
 
-    def rdm_view(layer: str, latency_ms: float, site: str, person: str, frame_ms: float) -> Figure:
+    def rdm_view(
+        layer: str, latency_ms: float, site: str, person: str, frame_ms: float, reuse: Figure | None
+    ) -> Figure:
         model = model_matrix(layer, frame_ms)
         matrices = {f"{layer} at {frame_ms:g} ms": model}
         if people:
             own = rsa.pattern_rdm(patch_responses(person, site), frame_ms + latency_ms, window_ms)
             matrices[f"{person} at {frame_ms + latency_ms:g} ms"] = own.reindex_like(model)
-        return plots.rdms(matrices, f"Model and brain RDMs at site {site}")
+        return plots.rdms(matrices, f"Model and brain RDMs at site {site}", reuse)
 
     window_ms = result.parameters["window_ms"]
     peak = test.rho.isel(test.rho.fillna(-1).argmax(...))  # type: ignore[arg-type]

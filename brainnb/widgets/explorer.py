@@ -54,7 +54,8 @@ class Explorer:
     """Views are functions whose parameters are named after the controls that they follow.
 
     A view returns a figure, audio samples or HTML. A function in ``options`` gives the choices
-    of the control that it is keyed by, from the other controls.
+    of the control that it is keyed by, from the other controls. A view with a parameter ``reuse``
+    is given its last figure there, to draw in again.
     """
 
     def __init__(
@@ -84,13 +85,12 @@ class Explorer:
         self.widget = ipywidgets.VBox([self.bar, *self.outputs.values(), self._saving_bar()])
 
     def _changed_arguments(self, function: Callable) -> dict | None:
-        arguments = {
-            name: self.controls[name].value for name in inspect.signature(function).parameters
-        }
+        names = inspect.signature(function).parameters
+        arguments = {name: self.controls[name].value for name in names if name != "reuse"}
         if self._last.get(function) == arguments:
             return None
         self._last[function] = arguments
-        return arguments
+        return arguments | ({"reuse": self.figures.get(function)} if "reuse" in names else {})
 
     def _refresh(self, change: Any = None) -> None:
         if self._is_refreshing:
@@ -113,7 +113,9 @@ class Explorer:
         if isinstance(content, Figure):
             if self._simulated:
                 content.suptitle(f"{content.get_suptitle()} (simulated)")
-            canvas = FigureCanvasAgg(content)
+            canvas: Any = (
+                content.canvas if content is self.figures.get(view) else FigureCanvasAgg(content)
+            )
             canvas.draw()
             self.figures[view] = content
             self.outputs[view].value = _png(np.asarray(canvas.buffer_rgba())[..., :3])

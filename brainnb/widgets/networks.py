@@ -87,11 +87,11 @@ def nodes(result: Result) -> Explorer:
             for g, b, a in zip(groups, own.before.values, own.after.values, strict=True)
         ]
 
-    def profile(layer: str, phone: str, node: int) -> Figure:
-        return plots.node_profile(layers[layer], layer, phone, node)
+    def profile(layer: str, phone: str, node: int, reuse: Figure | None) -> Figure:
+        return plots.node_profile(layers[layer], layer, phone, node, reuse)
 
-    def variants(layer: str, phone: str, node: int) -> Figure:
-        return plots.variants(layers[layer], layer, phone, [node])
+    def variants(layer: str, phone: str, node: int, reuse: Figure | None) -> Figure:
+        return plots.variants(layers[layer], layer, phone, [node], reuse)
 
     def sound(layer: str, variant: str) -> np.ndarray:
         return (
