@@ -10,6 +10,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+from scipy.stats import ttest_rel
+
 from brainnb import brain, models, results, rsa, speech, stats
 
 LATENCIES_MS = range(0, 251, 10)
@@ -37,6 +40,11 @@ def main(results_dir: Path, words_dir: str) -> None:
     )
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
     print(brain.recovery(test.rho, effects).round(3).to_string())
+    for effect in effects:
+        there = rho.sel(site=effect.site, latency_ms=effect.latency_ms).to_pandas()
+        for neighbour in there.columns[there.columns.get_loc(effect.layer) + np.array([-1, 1])]:
+            t = ttest_rel(there[effect.layer], there[neighbour]).statistic
+            print(f"where it was planted, {effect.layer} over {neighbour}: paired t = {t:.1f}")
 
     started = time.perf_counter()
     rsa.searchlight_ceiling(people, rdms, patches[:8], latencies_ms=LATENCIES_MS)
