@@ -112,6 +112,8 @@ def heatmap(
 
 def colour_bar(axis: Any, image: Any, unit: str) -> None:
     if hasattr(axis, "colour_bar"):  # the figure is being reused
+        if (axis.colour_bar.vmin, axis.colour_bar.vmax) == image.get_clim():
+            return
         axis.colour_bar.update_normal(image)
     else:
         # A fixed width in inches, whatever the size of the axes.

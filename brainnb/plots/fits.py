@@ -104,14 +104,17 @@ def time_course(curves: xr.DataArray, title: str, bold: str, reuse: Figure | Non
     figure, (axis,) = quick_figure(title, (9, 2.3), (0.09, 0.2, 0.7, 0.66), reuse=reuse)
     _draw_layers(axis, curves, bold)
     axis.set_ylabel("mean rho")
-    axis.legend(
-        loc="upper left",
-        bbox_to_anchor=(1, 1.05),
-        fontsize=8,
-        ncols=2,
-        columnspacing=1,
-        handlelength=1.2,
-    )
+    if figure is not reuse:
+        legend = axis.legend(
+            loc="upper left",
+            bbox_to_anchor=(1, 1.05),
+            fontsize=8,
+            ncols=2,
+            columnspacing=1,
+            handlelength=1.2,
+        )
+        for line in legend.get_lines():
+            line.set_linewidth(1.4)
     return figure
 
 

@@ -209,18 +209,10 @@ def node_profile(
         [ORANGE if p == phone else BLUE for p in order],
         linewidth=7,
     )
-    for place, label in enumerate(order):  # plain text draws several times faster than ticks
-        bars.text(
-            place,
-            -0.03,
-            plain(label),
-            transform=bars.get_xaxis_transform(),
-            ha="center",
-            va="top",
-            rotation=90,
-            fontsize=7,
-        )
-    bars.set(xticks=[], ylim=(0, len(order)), xlim=(-1, len(order)), ylabel="PSI")
+    if figure is not reuse:  # every layer has the same phones
+        bars.set_xticks(range(len(order)), map(plain, order), rotation=90, fontsize=7)
+        bars.tick_params(axis="x", length=0)
+    bars.set(ylim=(0, len(order)), xlim=(-1, len(order)), ylabel="PSI")
     gaps = np.full((len(order), 1), np.nan)
     others = np.hstack([own.onset.transpose("phone", "lag_ms").values, gaps]).ravel()
     course.plot(

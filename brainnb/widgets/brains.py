@@ -40,7 +40,9 @@ def cortex(result: Result) -> Explorer:
         )
 
     def course_view(layer: str, site: str, reuse: Figure | None) -> Figure:
-        return plots.time_course(test.rho.sel(site=site), f"Site {site}", layer, reuse)
+        return plots.time_course(
+            test.rho.sel(site=site), f"Site {site}, with {layer} in bold", layer, reuse
+        )
 
     def rdm_view(
         layer: str, latency_ms: float, site: str, person: str, frame_ms: float, reuse: Figure | None

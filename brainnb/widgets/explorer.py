@@ -14,11 +14,11 @@ import ipywidgets
 import numpy as np
 import traitlets
 from IPython import get_ipython
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from ..speech import wav_bytes
+from .painter import Painter
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
@@ -74,6 +74,7 @@ class Explorer:
         self.outputs: dict[Callable, Any] = {}
         self.figures: dict[Callable, Figure] = {}
         self.on_click: dict[Callable, Callable[[float, float], None]] = {}
+        self._painters: dict[Callable, Painter] = {}
         self._last: dict[Callable, dict] = {}
         self._is_refreshing = False
         self._refresh()
@@ -113,12 +114,9 @@ class Explorer:
         if isinstance(content, Figure):
             if self._simulated:
                 content.suptitle(f"{content.get_suptitle()} (simulated)")
-            canvas: Any = (
-                content.canvas if content is self.figures.get(view) else FigureCanvasAgg(content)
-            )
-            canvas.draw()
-            self.figures[view] = content
-            self.outputs[view].value = _png(np.asarray(canvas.buffer_rgba())[..., :3])
+            if content is not self.figures.get(view):
+                self.figures[view], self._painters[view] = content, Painter(content)
+            self.outputs[view].value = _png(self._painters[view].pixels())
         else:
             self.outputs[view].value = content if isinstance(content, str) else wav_bytes(content)
 
