@@ -16,7 +16,7 @@ _SHARED = uint64(2**31)
 _QUANTILES = (0.02, 0.14, 0.86, 0.98)
 _SHARES = (0.045, 0.125, 0.66, 0.125, 0.045)  # the tails get extra room, being far from straight
 _MAX_BEYOND = 100
-_AHEAD = 64
+_AHEAD = 24
 _CHUNK = 128
 
 
@@ -92,7 +92,7 @@ def _place(keys: np.ndarray, middle: float, knots: np.ndarray, places: np.ndarra
         for i in range(len(own)):
             narrow[i] = own[i] - middle
         for i in range(0, _CHUNK, 8):
-            prefetch(own, 2 * _CHUNK + i)
+            prefetch(own, 8 * _CHUNK + i)
         for i in range(len(own)):
             key = min(max(narrow[i], k0), k5)
             n_beyond = np.int32(n_beyond + (key != narrow[i]))
