@@ -120,7 +120,7 @@ def architectures(result: Result) -> Explorer:
         return (
             table.loc[[bottleneck]]
             .round(3)
-            .to_html(border=0, col_space=110, justify="left", index_names=False)
+            .to_html(border=0, col_space=150, justify="left", index_names=False)
         )
 
     return Explorer({"bottleneck": slider(sorted(widths), "BN7")}, [shape, row])
@@ -141,7 +141,7 @@ def model_comparison(result: Result) -> Explorer:
 
     def row(model: str, layer: str) -> str:
         own = table[(table.role == model) & (table.layer == layer)]
-        return own.round(3).to_html(border=0, col_space=110, justify="left", index=False)
+        return own.round(3).to_html(border=0, col_space=150, justify="left", index=False)
 
     controls = {"model": choice(table.role.unique()), "layer": choice()}
     return Explorer(controls, [course, row], {"layer": layer_choices}, "data" in result.summary)
