@@ -102,6 +102,7 @@ def heatmap(
         "origin": "lower",
         "aspect": "auto",
         "interpolation": "nearest",
+        "interpolation_stage": "data",  # colours only the cells that are shown
         "extent": extent,
     } | options
     image = axis.imshow(values, **options)

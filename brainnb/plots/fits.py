@@ -54,7 +54,8 @@ def rdms(matrices: Mapping[str, xr.DataArray], title: str, reuse: Figure | None 
     figure, axes = quick_figure(title, (9, 2.7), *boxes, reuse=reuse)
     for axis, (name, matrix) in zip(axes, matrices.items(), strict=True):
         values = matrix.values
-        low, high = np.nanpercentile(values, [2, 98]) if np.isfinite(values).any() else (0, 1)
+        some = values[:: 1 + len(values) // 100]
+        low, high = np.nanpercentile(some, [2, 98]) if np.isfinite(some).any() else (0, 1)
         heatmap(axis, values[::-1], unit="distance", cmap="viridis", vmin=low, vmax=high)
         axis.set(title=plain(name), xlabel=f"{len(values)} words", xticks=[], yticks=[])
     return figure

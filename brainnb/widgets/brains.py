@@ -26,9 +26,16 @@ def cortex(result: Result) -> Explorer:
         index = test.get_index("site").get_loc(site)
         return people[person].isel(site=patches[[index]].indices).compute()
 
-    @functools.lru_cache(1)
+    pair_numbers = rsa.square(models[0, 0].copy(data=np.arange(models.sizes["pair"]))).fillna(-1)
+
     def model_matrix(layer: str, frame_ms: float) -> xr.DataArray:
-        return rsa.square(models.sel(layer=layer, frame_ms=frame_ms))
+        distances = np.append(models.sel(layer=layer, frame_ms=frame_ms).values, np.nan)
+        return pair_numbers.copy(data=distances[pair_numbers.values.astype(int)])
+
+    @functools.lru_cache(1)
+    def brain_matrix(person: str, site: str, start_ms: float) -> xr.DataArray:
+        own = rsa.pattern_rdm(patch_responses(person, site), start_ms, window_ms)
+        return own.reindex_like(pair_numbers)
 
     def map_view(
         layer: str, latency_ms: float, show: str, site: str, reuse: Figure | None
@@ -47,11 +54,10 @@ def cortex(result: Result) -> Explorer:
     def rdm_view(
         layer: str, latency_ms: float, site: str, person: str, frame_ms: float, reuse: Figure | None
     ) -> Figure:
-        model = model_matrix(layer, frame_ms)
-        matrices = {f"{layer} at {frame_ms:g} ms": model}
+        matrices = {f"{layer} at {frame_ms:g} ms": model_matrix(layer, frame_ms)}
         if people:
-            own = rsa.pattern_rdm(patch_responses(person, site), frame_ms + latency_ms, window_ms)
-            matrices[f"{person} at {frame_ms + latency_ms:g} ms"] = own.reindex_like(model)
+            start_ms = frame_ms + latency_ms
+            matrices[f"{person} at {start_ms:g} ms"] = brain_matrix(person, site, start_ms)
         return plots.rdms(matrices, f"Model and brain RDMs at site {site}", reuse)
 
     window_ms = result.parameters["window_ms"]
