@@ -24,6 +24,20 @@ def test_training_beats_guessing_by_far(network, split, cache):
     assert models.frame_accuracy(network.untrained(), split.test, cache)["state"] < 0.15
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("recipe", ["paper", "modern", "nagamine"])
+def test_a_gpu_trains_as_well_as_the_cpu(split, cache, recipe):
+    accuracies = []
+    for device in ("cpu", "cuda"):
+        # A cache of its own, or the second run would find the first one's network.
+        own = results.Cache(None, *cache.folders)
+        network = models.train(
+            [96, 48], hmm.monophone_states(), split, recipe, n_epochs=6, device=device, cache=own
+        )
+        accuracies.append(models.frame_accuracy(network.to(device), split.test, cache)["phone"])
+    assert accuracies[0] > 0.4 and abs(accuracies[1] - accuracies[0]) < 0.05
+
+
 def test_batches_hold_what_the_network_sees_when_decoding(network, split, cache):
     log_mels = models.LogMels(split.test[:3], cache)
     numbers = np.split(np.arange(log_mels.lengths.sum()), log_mels.lengths.cumsum()[:-1])

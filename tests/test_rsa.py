@@ -7,6 +7,7 @@ import mne_rsa
 import numpy as np
 import pytest
 import rsatoolbox
+import torch
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +20,8 @@ from brainnb import brain, results, rsa
 from brainnb.rsa import ranking, windows
 
 LATENCIES_MS = [-10, 0, 15, 30]
+# "cpu:0" takes the PyTorch path without a GPU.
+DEVICES = ["cpu", "cpu:0", *["cuda"] * torch.cuda.is_available()]
 
 
 def nudged(responses, sites, factor):
@@ -41,7 +44,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu:0"], ids=["numba", "torch"])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("case", CASES)
 def test_searchlight_equals_its_definition(case, device):
     random = np.random.default_rng(0)
@@ -196,7 +199,7 @@ def test_real_listeners_give_the_published_peak(data):
     assert peak.item() == pytest.approx(0.453, abs=5e-4)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu:0"], ids=["numba", "torch"])
+@pytest.mark.parametrize("device", DEVICES)
 def test_constant_and_nan_patterns_are_nan_there_and_nowhere_else(device):
     random = np.random.default_rng(7)
     layers, responses = random_layers(random, 10), random_responses(random, 10)

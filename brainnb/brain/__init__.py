@@ -11,20 +11,13 @@ from .cortex import (
     usual_region,
     write_maps,
 )
+from .effects import Effect, central_site, random_effects, recovery, usual_effects
 from .examples import write_example_study
 from .files import find_people
 from .matching import read_mapping
 from .preparation import Settings, prepare_person
 from .responses import export_study, is_simulated, open_study, recorded_stimuli, study_sites
-from .simulation import (
-    Effect,
-    central_site,
-    random_effects,
-    recovery,
-    simulate_study,
-    template_head,
-    usual_effects,
-)
+from .simulation import simulate_study, template_head
 from .sources import estimate_sources, make_inverse
 
 __all__ = [

@@ -38,14 +38,8 @@ def read_estimates(person: PersonFiles) -> Trials:
     trials: dict[tuple, dict[str, tuple]] = defaultdict(dict)
     for file in person.data:
         stem = re.sub(r"[-_](lh|rh|stc)$", "", file.stem, flags=re.I)
-        own = trials[
-            stem,
-            tuple(
-                part
-                for part in file.parent.parts
-                if part.lower() not in ("lh", "rh", "left", "right")
-            ),
-        ]
+        folders = [p for p in file.parent.parts if p.lower() not in ("lh", "rh", "left", "right")]
+        own = trials[stem, tuple(folders)]
         side = _hemisphere(file) if file.suffix.lower() == ".stc" else None
         with naming(file):
             if side:

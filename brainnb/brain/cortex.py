@@ -188,11 +188,8 @@ def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr
 
 def usual_region(sites: xr.DataArray) -> list[str]:
     """The left auditory cortex where it was recorded, and otherwise every site."""
-    return [
-        "auditory-lh"
-        if np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any()
-        else "all"
-    ]
+    was_recorded = np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any()
+    return ["auditory-lh" if was_recorded else "all"]
 
 
 def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:

@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from ..results import Cache
-from .simulation import Effect, neuromag_info, simulate_sensors, simulated_people, template_head
+from .effects import Effect
+from .simulation import neuromag_info, simulate_sensors, simulated_people, template_head
 
 _STEP_MS = 5
 _EVOKED_PEAK_MS = 100

@@ -74,14 +74,12 @@ def find_people(folder: str | Path) -> list[PersonFiles]:
     if not kinds:
         raise ValueError(
             f"{root} holds no recordings. They are *-epo.fif, *-ave.fif, *.stc, *.h5, *.nc or "
-            "*.npz "
-            "files, or a BIDS data set."
+            "*.npz files, or a BIDS data set."
         )
     people = []
     for name, own in sorted(kinds.items()):
         kind = next(kind for kind in [*_KINDS, "bids"] if kind in own)  # the least processed
-        if kind != "bids":  # which says itself whose each file is
-            _require_one_recording(name, kind, [file.relative_to(root) for file in own[kind]])
+        _require_one_recording(name, kind, [file.relative_to(root) for file in own[kind]])
         people.append(PersonFiles(name, kind, own[kind], helpers[name]))
     return people
 
@@ -93,7 +91,7 @@ def _require_one_recording(name: str, kind: str, files: list[Path]) -> None:
         re.sub(rf"{_RUN}|\b(lh|rh|left|right)\b|/", "", place.as_posix().lower())
         for place in places
     }
-    if len(variants) > 1:
+    if len(variants) > 1 and kind != "bids":  # BIDS says itself whose each file is
         raise ValueError(
             f"The files of {name} may not be runs of one recording: {name_some(files, 4)}. Give "
             "each person their own folder, and let their files differ only in run-1, run-2, ..."

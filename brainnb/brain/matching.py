@@ -70,8 +70,8 @@ def match_stimuli(
     if strangers := [event for event, label in matches.items() if label is None]:
         raise ValueError(
             f"These events of {person} match no single stimulus: {name_some(strangers)}. The "
-            "stimuli are "
-            f"{name_some(stimuli, 4)}. Set label_column or mapping, or list them in ignore_events."
+            f"stimuli are {name_some(stimuli, 4)}. Set label_column or mapping, or list them in "
+            "ignore_events."
         )
     return [matches[event] or "" for event in trials.events]
 

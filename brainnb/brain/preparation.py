@@ -193,8 +193,7 @@ def _inverse(
     else:
         raise ValueError(
             f"{person.name} has no head model. Put a -inv.fif or -fwd.fif beside the recordings, "
-            "or "
-            "a -trans.fif with subjects_dir set; or set template_head to true, or space to "
+            "or a -trans.fif with subjects_dir set; or set template_head to true, or space to "
             "'sensor'."
         )
     if path := person.helper("cov"):

@@ -100,9 +100,8 @@ def _read_bids(events_file: Path, label_column: str | None) -> Trials:
         rows = pd.DataFrame(metadata["extras"], metadata["onset"]).assign(
             trial_type=metadata["description"]
         )
-        rows = rows[
-            ~rows.index.duplicated() & ~rows.trial_type.str.lower().str.startswith(("bad", "edge"))
-        ].sort_index()
+        is_trial = ~rows.trial_type.str.lower().str.startswith(("bad", "edge"))
+        rows = rows[is_trial & ~rows.index.duplicated()].sort_index()
         onsets_s = (epochs.events[:, 0] - raw.first_samp) / raw.info["sfreq"]
         with mne.use_log_level("error"):
             epochs.metadata = rows.reindex(onsets_s, method="nearest")

@@ -1,17 +1,16 @@
 """A simulated MEG study: planted activity and noise, through a real forward model and back."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import mne
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from .. import jobs
 from ..results import Cache, write_netcdf
 from .cortex import cortex_sites, patches, positions_mm
+from .effects import Effect
 from .responses import write_person
 from .sources import inverse_kernel, make_inverse, template_forward
 
@@ -20,14 +19,6 @@ _BACKGROUND_SHARE = 1.0  # the power of ongoing brain activity, as a multiple of
 _NOISE_STEP_MS = 5  # noise has the same bandwidth at every sampling rate
 _PLANTED_RADIUS_MM = 10
 _SIGNAL_TO_NOISE = 2 / 3  # at strength 1, in whitened sensor units; leaves a peak rho near 0.1
-
-
-class Effect(NamedTuple):
-    """The cortex around ``site`` follows ``layer``, ``latency_ms`` after each frame."""
-
-    layer: str
-    site: str
-    latency_ms: float
 
 
 def neuromag_info(sample_rate_hz: float = 200) -> mne.Info:
@@ -49,9 +40,8 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
     def build(folder: Path) -> None:
         info, sites = neuromag_info(), cortex_sites("all")
         forward = template_forward(info, cache)
-        gain = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")["sol"][
-            "data"
-        ]
+        fixed = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")
+        gain = fixed["sol"]["data"]
         levels = np.array([_SENSOR_NOISE[kind] for kind in info.get_channel_types()])
         white = gain / levels[:, None]
         background = white @ white.T * (_BACKGROUND_SHARE * len(white) / np.square(white).sum())
@@ -68,34 +58,6 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
     return xr.load_dataset(
         cache.get("head", _BACKGROUND_SHARE, build) / "head.nc", engine="h5netcdf"
     )
-
-
-def central_site(region: str) -> str:
-    """The vertex nearest to the middle of a region, such as "superiortemporal-lh"."""
-    sites = cortex_sites(region)
-    points_mm = positions_mm(sites)
-    return str(sites.values[np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1).argmin()])
-
-
-def usual_effects(early: str = "L3", late: str = "L7") -> list[Effect]:
-    """An early layer in the left Heschl's gyrus, and a late one in the right superior temporal."""
-    return [
-        Effect(early, central_site("transversetemporal-lh"), 80),
-        Effect(late, central_site("superiortemporal-rh"), 170),
-    ]
-
-
-def random_effects(layers: Iterable[str], seed: int) -> list[Effect]:
-    """One effect in each auditory cortex, with its layer, site and latency drawn at random."""
-    random, names = np.random.default_rng(seed), list(layers)
-    return [
-        Effect(
-            str(random.choice(names)),
-            str(random.choice(cortex_sites(mask).values)),
-            10 * int(random.integers(5, 21)),
-        )
-        for mask in ("auditory-lh", "auditory-rh")
-    ]
 
 
 def simulate_sensors(
@@ -202,32 +164,3 @@ def simulate_study(
         ],
         build,
     )
-
-
-def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:
-    """The planted truth beside the peak of the group's mean fit in that hemisphere.
-
-    ``rho`` is layer x site x latency_ms. If it lacks the planted layer, its best one is used.
-    """
-    cortex, rows = cortex_sites("all"), []
-    for effect in effects:
-        planted = cortex.sel(site=effect.site)
-        own = rho.isel(site=rho.hemisphere.values == planted.hemisphere.item())
-        own = own.sel(layer=[effect.layer]) if effect.layer in own.layer else own
-        if not own.notnull().any():
-            continue
-        peak = own.isel(own.argmax(...))  # type: ignore[arg-type]
-        rows.append(
-            {
-                "planted_layer": effect.layer,
-                "planted_site": effect.site,
-                "planted_ms": effect.latency_ms,
-                "layer": peak.layer.item(),
-                "peak_site": peak.site.item(),
-                "peak_ms": peak.latency_ms.item(),
-                "peak_rho": peak.item(),
-                "error_mm": np.linalg.norm(positions_mm(peak) - positions_mm(planted)),
-                "error_ms": peak.latency_ms.item() - effect.latency_ms,
-            }
-        )
-    return pd.DataFrame(rows)

@@ -75,9 +75,8 @@ def perturb(
     n_frames, n_bands = log_mel.shape
     times = np.arange(0, n_frames - 0.999, random.uniform(*_TEMPI))
     before, share = times.astype(int), (times % 1).astype(np.float32)[:, None]
-    resampled = (1 - share) * log_mel[before] + share * log_mel[
-        np.minimum(before + 1, n_frames - 1)
-    ]
+    after = np.minimum(before + 1, n_frames - 1)
+    resampled = (1 - share) * log_mel[before] + share * log_mel[after]
 
     centres_hz, bands = frontend.mel_edges_hz(n_bands)[1:-1], np.arange(n_bands)
     sources = np.interp(centres_hz * random.uniform(0.9, 1.1), centres_hz, bands)

@@ -1,11 +1,13 @@
 """Representational similarity analysis: RDMs, the searchlight, and fits for regions."""
 
 from .comparison import compare, noise_ceiling
+from .cost import estimate_cost
 from .methods import methods_paragraph
-from .rdms import join_models, model_rdms, pair_coords, pattern_rdm, read_rdms, square
+from .pairs import pair_coords
+from .rdms import join_models, model_rdms, pattern_rdm, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
-from .study import estimate_cost, fit_study, searchlight_ceiling, study_rdms, window_starts_ms
+from .study import fit_study, searchlight_ceiling, study_rdms, window_starts_ms
 from .windows import brain_rdms
 
 __all__ = [

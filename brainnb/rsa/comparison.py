@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import xarray as xr
 
+from .pairs import find_pairs, pair_places, pair_table
 from .ranking import unit_ranks
-from .rdms import find_pairs, pair_places, pair_table, require_axes, with_model_axes
+from .rdms import require_axes, with_model_axes
 from .schedule import Schedule, coords_along, person_models, report_undefined
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import xarray as xr
 
-from .rdms import pair_table
+from .pairs import pair_table
 
 
 def methods_paragraph(
@@ -29,8 +29,7 @@ def methods_paragraph(
         "Brain RDMs were supplied, and each model frame met the one nearest in time. "
         if used["from_rdms"]
         else f"Brain RDMs held {used['distance']} distances between each person's response "
-        "patterns over "
-        f"{patch}, in windows of {used['window_ms']:g} ms. "
+        f"patterns over {patch}, in windows of {used['window_ms']:g} ms. "
     )
     frames_ms, latencies_ms = models.frame_ms.values, test.latency_ms.values
     responses = "Simulated responses" if simulated else "Responses"

@@ -7,8 +7,9 @@ import xarray as xr
 
 from .. import jobs
 from .comparison import model_places, nearest_times
+from .pairs import pair_table
 from .ranking import unit_ranks
-from .rdms import pair_table, with_model_axes
+from .rdms import with_model_axes
 from .schedule import Schedule
 
 _BATCH_VALUES = 2**23

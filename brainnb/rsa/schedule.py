@@ -56,8 +56,7 @@ class Schedule:
         if self.latencies_ms[-1] > highest + SLACK_MS:
             raise ValueError(
                 f"The epoch is too short for frames up to {self.frames_ms[-1]:g} ms at a latency "
-                "of "
-                f"{self.latencies_ms[-1]:g} ms. The largest latency that fits is {highest:g} ms."
+                f"of {self.latencies_ms[-1]:g} ms. The largest latency that fits is {highest:g} ms."
             )
         if self.latencies_ms[0] < lowest - SLACK_MS:
             raise ValueError(

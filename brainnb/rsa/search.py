@@ -11,8 +11,9 @@ from scipy import sparse
 from .. import jobs
 from .blocks import Block
 from .kernels import Scratch, patch_keys
+from .pairs import find_pairs
 from .ranking import rank_keys, unit_ranks
-from .rdms import find_pairs, with_model_axes
+from .rdms import with_model_axes
 from .schedule import LATENCIES_MS, Schedule, person_models, report_undefined
 from .tiles import pair_order
 from .windows import BLOCK_BYTES, Person

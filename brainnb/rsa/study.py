@@ -1,7 +1,6 @@
 """The same analyses for every person of a study: resumable, and on a cluster if there is one."""
 
 import functools
-import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,10 @@ from .. import jobs
 from ..results import Cache, fingerprint
 from .blocks import plan_blocks
 from .comparison import average_over_frames, compare, window_ceilings
-from .rdms import align_pairs, model_rdms, pair_table, with_model_axes
+from .pairs import align_pairs, pair_table
+from .rdms import with_model_axes
 from .schedule import coords_along
-from .search import memory_needed, searchlight
+from .search import searchlight
 from .windows import BLOCK_BYTES, brain_rdms
 
 People = Mapping[str, xr.DataArray]  # responses, or RDMs with a ``pair`` axis, by subject
@@ -130,51 +130,3 @@ def searchlight_ceiling(
         coords |= coords_along(next(iter(people.values())), "site")
     by_time = xr.DataArray(bounds, coords, ("bound", "site", "time_ms"), "ceiling")
     return average_over_frames(by_time, with_model_axes(models).frame_ms.values, latencies_ms)
-
-
-def estimate_cost(
-    people: People,
-    patches: sparse.csr_array,
-    n_layers: int = 8,
-    n_frames: int = 27,
-    n_latencies: int = 36,
-) -> dict[str, float]:
-    """Roughly the minutes and gigabytes that a study's searchlight needs, from a short trial."""
-    person = next(iter(people.values()))
-    if "pair" in person.dims:
-        return {"minutes": 0.0, "gigabytes": round(person.nbytes / 1e9, 1)}
-    n_words, step_ms = person.sizes["stimulus"], float(np.diff(person.time_ms)[0])
-    noise = np.random.default_rng(0).standard_normal((n_layers * n_frames // 2, n_words, 1, 8))
-    coords = {"stimulus": person.stimulus.values, "frame_ms": [0.0]}
-    models = model_rdms(
-        {
-            str(n): xr.DataArray(x, coords, ("stimulus", "frame_ms", "node"))
-            for n, x in enumerate(noise)
-        }
-    )
-    some = patches[plan_blocks(patches, 600)[0].patches]
-    seconds = []
-    for n_windows in (
-        1,
-        1,
-        1 + 4 * jobs.n_cores(),
-    ):  # the first compiles; the second is the overhead
-        started = time.perf_counter()
-        searchlight(
-            person,
-            models,
-            some,
-            latencies_ms=float(person.time_ms[0]) + step_ms * np.arange(n_windows),
-        )
-        seconds.append(time.perf_counter() - started)
-    per_window = (
-        max(seconds[2] - seconds[1], seconds[2] / 10)
-        / (n_windows - 1)
-        * patches.shape[0]
-        / some.shape[0]
-    )
-    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies) * min(
-        jobs.n_cores(), 8
-    )
-    minutes = len(people) * (seconds[1] + per_window * (n_frames + n_latencies - 1)) / 60
-    return {"minutes": round(minutes, 1), "gigabytes": round(1 + n_bytes / 1e9, 1)}

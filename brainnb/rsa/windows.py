@@ -11,8 +11,9 @@ from ..text import name_some
 from .blocks import Block, plan_blocks
 from .distances import crossnobis_distances, whiten_sites
 from .kernels import Scratch, patch_keys
+from .pairs import pair_coords, unique_labels
 from .ranking import KEYS_PER_UNIT
-from .rdms import pair_coords, require_axes, unique_labels
+from .rdms import require_axes
 from .schedule import SLACK_MS, coords_along
 from .tiles import pair_order
 
@@ -75,9 +76,8 @@ class Person:
     def start_range_ms(self) -> tuple[float, float]:
         """The earliest and the latest time at which a whole window can start."""
         step_ms = self.times_ms[-1] - self.times_ms[-2]
-        return self.times_ms[0] - step_ms + 10 * SLACK_MS, self.times_ms[
-            -1
-        ] + step_ms - self.window_ms
+        earliest_ms = self.times_ms[0] - step_ms + 10 * SLACK_MS
+        return earliest_ms, self.times_ms[-1] + step_ms - self.window_ms
 
     def blocks(self) -> list[Block]:
         n_pairs = len(self.stimuli) * (len(self.stimuli) - 1) // 2

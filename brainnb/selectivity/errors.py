@@ -92,9 +92,8 @@ def silencing(
 
     table = []
     for feature in preference.index.intersection(_SILENCED_FEATURES) if preference.size else ():
-        rows = random.permutation(np.flatnonzero(np.isin(names, members.index[members[feature]])))[
-            :_MAX_INSTANCES
-        ]
+        has_feature = np.isin(names, members.index[members[feature]])
+        rows = random.permutation(np.flatnonzero(has_feature))[:_MAX_INSTANCES]
         if not len(rows):
             continue
         chosen = [preference.loc[feature].nlargest(n_nodes).index.to_numpy()]

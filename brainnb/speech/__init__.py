@@ -2,18 +2,10 @@
 
 from .alignments import read_alignment, write_textgrid
 from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, sound_onset_ms, wav_bytes
-from .corpora import (
-    Split,
-    Utterance,
-    describe,
-    phone_instances,
-    read_corpus,
-    read_split,
-    some_minutes,
-    split_corpus,
-    split_words,
-)
+from .corpora import Utterance, read_corpus, split_words
 from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids
+from .selection import phone_instances, some_minutes
+from .splits import Split, describe, read_split, split_corpus
 from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli
 
 __all__ = [

@@ -12,7 +12,8 @@ from .. import jobs
 from ..results import read_json, write_json
 from .alignments import write_textgrid
 from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS
-from .corpora import Split, Utterance
+from .corpora import Utterance
+from .splits import Split
 
 _MARGIN_MS = 60
 _CLIP_MS = 400
@@ -66,9 +67,8 @@ def phone_sounds(corpus: list[Utterance], instances: pd.DataFrame) -> xr.DataArr
     def cut(item: tuple) -> None:
         audio = corpus[item[0]].audio()
         for row in item[1]:
-            clip = audio[slice(*(spans_ms[row].clip(0) * SAMPLES_PER_MS).astype(int))][
-                : clips.shape[1]
-            ]
+            start, stop = (spans_ms[row].clip(0) * SAMPLES_PER_MS).astype(int)
+            clip = audio[start:stop][: clips.shape[1]]
             ramp = (np.arange(len(clip)) / (_MARGIN_MS * SAMPLES_PER_MS)).clip(max=1)
             clip = clip * ramp * ramp[::-1]
             clips[row, : len(clip)] = np.rint(127 * clip / np.abs(clip).max(initial=1e-9))

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .. import decoding, models, plots, selectivity, speech
+from .. import decoding, models, phones, plots, selectivity, speech
 from ..results import Result
 from .explorer import Explorer, choice, slider
 
@@ -32,7 +32,9 @@ def recogniser(result: Result) -> Explorer:
     layers_of = functools.lru_cache(1)(lambda number: network(examples[number].audio()))
 
     def phone_choices(sentence: int) -> list[str]:
-        return list(examples[sentence].segments.query("start_ms < 4000").phone.unique()[::-1])
+        """The phones that are in the picture, with silence and unknown speech last."""
+        shown = examples[sentence].segments.query("start_ms < 4000").phone.unique()
+        return sorted(shown, key=lambda phone: phone in (phones.SILENCE, phones.UNKNOWN))
 
     def node_choices(sentence: int, layer: str, phone: str) -> list[int]:
         """The nodes that respond most to this phone, first."""

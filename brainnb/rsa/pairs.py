@@ -1,0 +1,71 @@
+"""The pair axis of an RDM, whose pairs are matched by their labels."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..text import name_some
+
+PAIR_LABELS = ("stimulus_a", "stimulus_b")
+
+
+def unique_labels(labels: Iterable, where: str) -> list[str]:
+    names = [str(label) for label in labels]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"These stimuli occur more than once in {where}: {name_some(twice)}.")
+    return names
+
+
+def pair_coords(stimuli: Iterable) -> dict[str, tuple]:
+    """Coordinates for a ``pair`` axis in the order of SciPy's ``pdist``."""
+    labels = np.array(unique_labels(stimuli, "the list"))
+    ends = np.triu_indices(len(labels), 1)
+    return {name: ("pair", labels[end]) for name, end in zip(PAIR_LABELS, ends, strict=True)}
+
+
+def pair_table(rdms: xr.DataArray) -> tuple[pd.Index, np.ndarray]:
+    """The stimuli, and a stimulus x stimulus table of places on the pair axis (-1 if absent)."""
+    if not set(PAIR_LABELS) <= set(rdms.coords):
+        raise ValueError(
+            "An RDM's pairs need the coordinates stimulus_a and stimulus_b. For pdist's order, use "
+            "rdms.assign_coords(rsa.pair_coords(labels))."
+        )
+    ends, stimuli = pd.factorize(np.concatenate([rdms[name].values for name in PAIR_LABELS]))
+    first, second = ends.reshape(2, -1)
+    table = np.full((len(stimuli),) * 2, -1)
+    table[first, second] = table[second, first] = np.arange(len(first))
+    if (table >= 0).sum() != 2 * len(first):
+        raise ValueError("An RDM lists a pair of stimuli twice, or pairs a stimulus with itself.")
+    return pd.Index([str(label) for label in stimuli]), table
+
+
+def find_pairs(rdms: xr.DataArray, stimuli: Iterable[str]) -> np.ndarray:
+    """The part of ``pair_table`` for these stimuli, all of which the RDMs must have."""
+    known, table = pair_table(rdms)
+    wanted = pd.Index(stimuli)
+    if len(strangers := wanted.difference(known)):
+        raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
+    return table[np.ix_(*[known.get_indexer(wanted)] * 2)]
+
+
+def pair_places(rdms: xr.DataArray, like: xr.DataArray) -> np.ndarray:
+    """For each pair of ``like``, its place on the pair axis of ``rdms`` (-1 if absent)."""
+    known, table = pair_table(rdms)
+    stimuli, own = pair_table(like)
+    words = known.get_indexer(stimuli)
+    places = np.empty(like.sizes["pair"], int)
+    theirs = np.pad(table, (0, 1), constant_values=-1)[np.ix_(words, words)]
+    places[own[own >= 0]] = theirs[own >= 0]
+    return places
+
+
+def align_pairs(rdms: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
+    """``rdms`` with the pairs of ``like``, in its order; NaN for those that it lacks."""
+    places = pair_places(rdms, like)
+    aligned = rdms.isel(pair=places).assign_coords(
+        {name: like[name].variable for name in PAIR_LABELS}
+    )
+    return aligned.where(xr.Variable("pair", places >= 0)) if (places < 0).any() else aligned
