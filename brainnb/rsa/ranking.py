@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba import uint32, uint64
 
-from .simd import count_bits, prefetch
+from .simd import count_bits, lowest_bit, prefetch, top_bits
 
 # Distances are ranked as whole multiples of 1e-12, so that rounding error breaks no true tie.
 KEYS_PER_UNIT = 1e12
@@ -16,7 +16,7 @@ _SHARED = uint64(2**31)
 _QUANTILES = (0.02, 0.14, 0.86, 0.98)
 _SHARES = (0.045, 0.125, 0.66, 0.125, 0.045)  # the tails get extra room, being far from straight
 _MAX_BEYOND = 100
-_AHEAD = 24
+_AT_ONCE = 8
 _CHUNK = 128
 
 
@@ -50,16 +50,23 @@ def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
     """
     n = ranks.shape[1]
     # A word has two halves. The first counts its values, and the second has a bit for each place.
-    halves, places = np.empty(2 * n + 2, np.uint32), np.zeros(n + _AHEAD, np.uint32)
-    doubled, sharers = np.empty(n, np.int32), np.empty(n + 1, np.uint32)
+    halves, places = np.empty(2 * n + 2, np.uint32), np.empty(n, np.uint32)
+    sharers = np.empty(n + _AT_ONCE, np.uint32)
     for row in range(len(keys)):
-        own = keys[row, :n]
+        own, out = keys[row, :n], ranks[row]
         _spread_evenly(own, places)
-        _mark(places[:n], halves.view(np.uint64))
+        _mark(places, halves.view(np.uint64))
         _accumulate(halves)
-        n_sharers = _count_below(places, halves, doubled, sharers)
-        may_tie = _settle(own, places, halves, sharers[:n_sharers], doubled)
-        _scale(doubled, may_tie, ranks[row])
+        n_sharers = _count_below(places, halves, out, sharers)
+        may_tie = _settle(own, places, halves, sharers[:n_sharers], out)
+        if may_tie:
+            _restore_length(out)
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _centre_and_scale(n: int) -> tuple[np.int32, np.float32]:
+    """What turns doubled ranks, from 0 and without ties, into centred ranks of length one."""
+    return np.int32(n - 1), np.float32(1 / np.sqrt((float(n) ** 3 - n) / 3))
 
 
 @numba.njit(nogil=True, cache=True)
@@ -122,17 +129,32 @@ def _accumulate(halves: np.ndarray) -> None:
 
 @numba.njit(nogil=True, cache=True)
 def _count_below(
-    places: np.ndarray, halves: np.ndarray, doubled: np.ndarray, sharers: np.ndarray
+    places: np.ndarray, halves: np.ndarray, ranks: np.ndarray, sharers: np.ndarray
 ) -> int:
-    """Write doubled ranks, and list the values in flagged words, whose ranks are not yet right."""
+    """Write the ranks, and list the values in flagged words, whose ranks are not yet right."""
+    centre, scale = _centre_and_scale(len(ranks))
+    words, fetched = halves.view(np.uint64), np.empty(_CHUNK, np.uint64)
+    fetched_halves, below = fetched.view(np.uint32), np.empty(_CHUNK, np.uint32)
     n_sharers = uint64(0)
-    for i in range(len(doubled)):
-        prefetch(halves, 2 * (places[i + _AHEAD] >> uint32(5)))
-        home = uint64(2) * uint64(places[i] >> uint32(5))
-        total, bits = halves[home], halves[home + uint64(1)]
-        doubled[i] = uint64(2) * (total - count_bits(uint64(bits >> uint32(places[i] & 31))))
-        sharers[n_sharers] = i
-        n_sharers += uint64(total >> uint32(31))
+    for first in range(0, len(ranks), _CHUNK):
+        own, out = places[first:], ranks[first : first + _CHUNK]
+        # The scattered reads get a loop of their own, so that the arithmetic is vectorised.
+        for i in range(len(out)):
+            fetched[i] = words[own[i] >> uint32(5)]
+        for i in range(len(out)):
+            from_here = uint32(fetched_halves[2 * i + 1] >> uint32(own[i] & 31))
+            below[i] = count = uint32(fetched_halves[2 * i] - count_bits(from_here))
+            out[i] = np.float32(np.int32(2 * count - centre)) * scale
+        below[len(out) :] = 0
+        for part in range(0, _CHUNK, 64):
+            flags, end = top_bits(below, part), n_sharers
+            n_sharers += count_bits(flags)
+            while True:  # to write too many, and overwrite them later, beats a mispredicted branch
+                for _ in range(_AT_ONCE):
+                    sharers[end] = first + part + lowest_bit(flags)
+                    flags, end = flags & (flags - uint64(1)), end + uint64(1)
+                if not flags:
+                    break
     return int(n_sharers)
 
 
@@ -142,7 +164,7 @@ def _settle(
     places: np.ndarray,
     halves: np.ndarray,
     sharers: np.ndarray,
-    doubled: np.ndarray,
+    ranks: np.ndarray,
 ) -> bool:
     """Compare each sharer with the earlier ones of its word, which form a linked list.
 
@@ -166,7 +188,7 @@ def _settle(
     while n_walking:
         budget -= int(n_walking)
         if budget < 0:  # so many ties, or so uneven a spread, that sorting is faster
-            _by_sorting(keys, doubled)
+            _by_sorting(keys, ranks)
             return True
         n_steps, n_walking = n_walking, uint64(0)
         for step in range(n_steps):
@@ -177,28 +199,28 @@ def _settle(
             may_tie |= sign == 0
             news[n_walking], others[n_walking] = later, previous[earlier]
             n_walking += uint64(previous[earlier] > 0)
+    centre, scale = _centre_and_scale(len(ranks))
     for new in range(n):
-        doubled[sharers[new]] = settled[new + 1]
+        ranks[sharers[new]] = np.float32(settled[new + 1] - centre) * scale
     return may_tie
 
 
 @numba.njit(nogil=True, cache=True)
-def _by_sorting(keys: np.ndarray, doubled: np.ndarray) -> None:
+def _by_sorting(keys: np.ndarray, ranks: np.ndarray) -> None:
+    """Centred ranks, at any length."""
     order, first, n = np.argsort(keys, kind="mergesort"), 0, len(keys)
     for stop in range(1, n + 1):
         if stop == n or keys[order[stop]] != keys[order[first]]:
             for i in range(first, stop):
-                doubled[order[i]] = first + stop - 1
+                ranks[order[i]] = first + stop - n
             first = stop
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _scale(doubled: np.ndarray, may_tie: bool, ranks: np.ndarray) -> None:
-    middle, power = np.int32(len(doubled) - 1), (float(len(doubled)) ** 3 - len(doubled)) / 3
-    if may_tie:
-        power = 0.0
-        for i in range(len(doubled)):
-            power += float(doubled[i] - middle) ** 2
-    scale = np.float32(power**-0.5 if power > 0 else np.nan)
-    for i in range(len(doubled)):
-        ranks[i] = np.float32(np.int32(doubled[i] - middle)) * scale
+def _restore_length(ranks: np.ndarray) -> None:
+    power = 0.0
+    for i in range(len(ranks)):
+        power += np.float64(ranks[i]) ** 2
+    scale = power**-0.5 if power > 0 else np.nan
+    for i in range(len(ranks)):
+        ranks[i] *= scale

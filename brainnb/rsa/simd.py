@@ -1,4 +1,4 @@
-"""A vector of 8 doubles, one cache line, for numba kernels.
+"""Instructions that numba lacks: bit counts, cache hints, and a vector of 8 doubles.
 
 numba's own vectoriser does not keep a block of sums in registers. LLVM splits this type into
 whatever the processor has: AVX-512, AVX2 or NEON.
@@ -107,10 +107,30 @@ def spread(typing: Any, value: Any) -> tuple:
 
 @_intrinsic
 def count_bits(typing: Any, value: Any) -> tuple:
-    """The number of ones in a uint64."""
-    return types.uint64(types.uint64), lambda context, builder, signature, bits: builder.ctpop(
-        *bits
-    )
+    """The number of ones in an integer, in that integer's own width."""
+    return value(value), lambda context, builder, signature, bits: builder.ctpop(*bits)
+
+
+@_intrinsic
+def lowest_bit(typing: Any, value: Any) -> tuple:
+    """The position of an integer's lowest one; its width if it has none."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return value(value), emit
+
+
+@_intrinsic
+def top_bits(typing: Any, array: Any, offset: Any) -> tuple:
+    """The highest bits of 64 values from a contiguous uint32 array, as one uint64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(32), 64)
+        values = builder.load(_pointer(context, builder, signature, arguments, kind), align=4)
+        return builder.bitcast(builder.icmp_signed("<", values, kind(None)), ir.IntType(64))
+
+    return types.uint64(array, types.intp), emit
 
 
 def _define(operation: Callable, instruction: str) -> None:
