@@ -44,10 +44,8 @@ def main(results_dir: Path) -> None:
     table = pd.concat(tables, ignore_index=True)
     print(table.round(3).to_string())
     is_found = (table.error_mm <= 15) & (table.error_ms.abs() <= 20)
-    print(
-        f"{is_found.sum()} of 24 within 15 mm and 20 ms; {table.beats_neighbours.sum()} beat their "
-        "neighbours"
-    )
+    print(f"{is_found.sum()} of 24 within 15 mm and 20 ms")
+    print(f"{table.beats_neighbours.sum()} beat their neighbours")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from brainnb import brain, models, results, rsa, speech, stats
+from brainnb.rsa.blocks import plan_blocks
 
 LATENCIES_MS = range(0, 251, 10)
 
@@ -46,9 +47,9 @@ def main(results_dir: Path, words_dir: str) -> None:
             t = ttest_rel(there[effect.layer], there[neighbour]).statistic
             print(f"where it was planted, {effect.layer} over {neighbour}: paired t = {t:.1f}")
 
-    started = time.perf_counter()
-    rsa.searchlight_ceiling(people, rdms, patches[:8], latencies_ms=LATENCIES_MS)
-    print(f"noise ceiling: {(time.perf_counter() - started) / 8:.1f} s a patch")
+    some, started = plan_blocks(patches, 72)[0].patches, time.perf_counter()
+    rsa.searchlight_ceiling(people, rdms, patches[some], latencies_ms=LATENCIES_MS)
+    print(f"noise ceiling: {(time.perf_counter() - started) / len(some):.1f} s a patch")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import rankdata
 
 from brainnb import brain, results, rsa
-from brainnb.rsa import ranking, windows
+from brainnb.rsa import ceilings, ranking, windows
 
 LATENCIES_MS = [-10, 0, 15, 30]
 # "cpu:0" takes the PyTorch path without a GPU.
@@ -156,6 +156,30 @@ def test_noise_ceilings_equal_rsatoolbox():
     np.testing.assert_allclose(
         rsa.searchlight_ceiling(people, models, line_patches(9), latencies_ms=[0]), ours
     )
+
+
+@pytest.mark.parametrize("distance", ["correlation", "crossnobis"])
+def test_a_map_of_ceilings_uses_the_pairs_that_everyone_has(distance, monkeypatch):
+    monkeypatch.setattr(ceilings, "BLOCK_BYTES", 5000)
+    random = np.random.default_rng(10)
+    shared, models = random_responses(random, 12), rsa.model_rdms(random_layers(random, 12))
+    a, b, c = (
+        xr.concat([shared + random_responses(random, 12) for _ in "12"], "repetition")
+        for _ in "abc"
+    )
+    people = {"a": a.isel(stimulus=slice(None, 0, -1)), "b": b.where(b.stimulus != "w05")}
+    people["c"] = c.where(c.site != 8)
+    patches, search = line_patches(9, 1), {"latencies_ms": LATENCIES_MS}
+    starts_ms = rsa.window_starts_ms(models, LATENCIES_MS)
+    rdms = rsa.study_rdms(people, patches, starts_ms, models, distance=distance)
+    expected = rsa.noise_ceiling(rdms, models, **search)
+    assert list(np.flatnonzero(expected.isnull().any(["bound", "latency_ms"]))) == [7, 8]
+    from_responses = rsa.searchlight_ceiling(people, models, patches, distance=distance, **search)
+    np.testing.assert_allclose(from_responses, expected, atol=1e-6)
+    from_rdms = rsa.searchlight_ceiling(
+        {name: rdms.sel(subject=name) for name in people}, models, line_patches(9, 0), **search
+    )
+    np.testing.assert_allclose(from_rdms, expected, atol=1e-6)
 
 
 def test_compare_equals_the_searchlight_with_a_model_for_each_person():

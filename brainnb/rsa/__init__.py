@@ -1,13 +1,14 @@
 """Representational similarity analysis: RDMs, the searchlight, and fits for regions."""
 
-from .comparison import compare, noise_ceiling
+from .ceilings import noise_ceiling, searchlight_ceiling
+from .comparison import compare
 from .cost import estimate_cost
 from .methods import methods_paragraph
 from .pairs import pair_coords
 from .rdms import join_models, model_rdms, pattern_rdm, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
-from .study import fit_study, searchlight_ceiling, study_rdms, window_starts_ms
+from .study import fit_study, study_rdms, window_starts_ms
 from .windows import brain_rdms
 
 __all__ = [

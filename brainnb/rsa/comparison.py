@@ -1,4 +1,4 @@
-"""Fits and noise ceilings from brain RDMs that exist already."""
+"""Fits from brain RDMs that exist already."""
 
 from collections.abc import Iterable, Sequence
 
@@ -92,57 +92,3 @@ def _partial(
             np.where(left > 1e-5, left, np.nan)
         )
     return partial
-
-
-def window_ceilings(brain_rdms: xr.DataArray) -> xr.DataArray:
-    """The lower and upper noise ceiling of each RDM, as bound x site x time_ms.
-
-    Each person is correlated with the mean ranks of the others (lower) or of everyone (upper),
-    over the pairs that everyone has.
-    """
-    values = brain_rdms.transpose("site", "time_ms", "subject", "pair").values
-    shared = np.flatnonzero(np.isfinite(values).any(axis=(0, 1)).all(axis=0))
-    bounds = np.full((2, *values.shape[:2]), np.nan)
-    n = len(shared)
-    for cell in np.ndindex(values.shape[:2]) if n > 2 else ():
-        ranks = unit_ranks(values[cell].take(shared, axis=1)).astype(float)
-        # Back to whole numbers, so that tied sums of ranks stay tied.
-        whole = np.rint(ranks * _whole_scale(ranks)[:, None])
-        pooled = whole.sum(axis=0)
-        bounds[(0, *cell)] = (ranks * unit_ranks(pooled - whole)).sum(axis=1).mean()
-        bounds[(1, *cell)] = (ranks @ unit_ranks(pooled)).mean()
-    coords = {"bound": ["lower", "upper"], "time_ms": brain_rdms.time_ms.values}
-    return xr.DataArray(
-        bounds, coords | coords_along(brain_rdms, "site"), ("bound", "site", "time_ms")
-    )
-
-
-def _whole_scale(ranks: np.ndarray) -> np.ndarray:
-    """What turns unit ranks into doubled centred ranks: the lowest of those is its count - n."""
-    lowest = ranks.min(axis=1)
-    return ((ranks == lowest[:, None]).sum(axis=1) - ranks.shape[1]) / lowest
-
-
-def average_over_frames(
-    by_time: xr.DataArray, frames_ms: np.ndarray, latencies_ms: Iterable[float]
-) -> xr.DataArray:
-    """Replace ``time_ms`` with ``latency_ms``, averaging over the same windows as a fit."""
-    latencies = list(latencies_ms)
-    times = xr.DataArray(
-        np.add.outer(latencies, frames_ms), {"latency_ms": latencies}, ("latency_ms", "frame")
-    )
-    return by_time.sel(time_ms=times, method="nearest").mean("frame", skipna=False)
-
-
-def noise_ceiling(
-    brain_rdms: xr.DataArray, models: xr.DataArray, *, latencies_ms: Iterable[float]
-) -> xr.DataArray:
-    """Bounds on the fit that any model could reach, as bound x [site] x latency_ms.
-
-    ``brain_rdms`` is subject x [site] x time_ms x pair; ``models`` gives only the frames. Even in
-    pure noise the upper bound is near 1 / sqrt(people).
-    """
-    has_sites = "site" in brain_rdms.dims
-    ceilings = window_ceilings(brain_rdms if has_sites else brain_rdms.expand_dims("site"))
-    averaged = average_over_frames(ceilings, with_model_axes(models).frame_ms.values, latencies_ms)
-    return averaged if has_sites else averaged.squeeze("site")

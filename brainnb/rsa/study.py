@@ -11,13 +11,12 @@ from scipy import sparse
 
 from .. import jobs
 from ..results import Cache, fingerprint
-from .blocks import plan_blocks
-from .comparison import average_over_frames, compare, window_ceilings
+from .comparison import compare
 from .pairs import align_pairs, pair_table
 from .rdms import with_model_axes
 from .schedule import coords_along
 from .search import searchlight
-from .windows import BLOCK_BYTES, brain_rdms
+from .windows import brain_rdms
 
 People = Mapping[str, xr.DataArray]  # responses, or RDMs with a ``pair`` axis, by subject
 
@@ -104,29 +103,3 @@ def study_rdms(
         own[:] = align_pairs(rdms, models).values
     coords = {"subject": list(people), "time_ms": times_ms} | coords_along(models, "pair")
     return xr.DataArray(values, coords, ("subject", "site", "time_ms", "pair"), "distance")
-
-
-def searchlight_ceiling(
-    people: People,
-    models: xr.DataArray,
-    patches: sparse.csr_array,
-    *,
-    latencies_ms: Iterable[float],
-    **options: Any,
-) -> xr.DataArray:
-    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in blocks."""
-    latencies_ms = list(latencies_ms)
-    times_ms = window_starts_ms(models, latencies_ms)
-    n_rdms = max(1, int(BLOCK_BYTES // (8 * len(people) * models.sizes["pair"])))
-    n_times = min(len(times_ms), max(1, n_rdms // 32))
-    bounds = np.empty((2, patches.shape[0], len(times_ms)))
-    for block in jobs.progress(plan_blocks(patches, max(1, n_rdms // n_times)), "Noise ceiling"):
-        for first in range(0, len(times_ms), n_times):
-            times = slice(first, first + n_times)
-            rdms = study_rdms(people, patches[block.patches], times_ms[times], models, **options)
-            bounds[:, block.patches, times] = window_ceilings(rdms).values
-    coords = {"bound": ["lower", "upper"], "time_ms": times_ms}
-    if patches.shape[0] == patches.shape[1]:
-        coords |= coords_along(next(iter(people.values())), "site")
-    by_time = xr.DataArray(bounds, coords, ("bound", "site", "time_ms"), "ceiling")
-    return average_over_frames(by_time, with_model_axes(models).frame_ms.values, latencies_ms)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 
@@ -12,14 +13,14 @@ from .blocks import Block, plan_blocks
 from .distances import crossnobis_distances, whiten_sites
 from .kernels import Scratch, patch_keys
 from .pairs import pair_coords, unique_labels
-from .ranking import KEYS_PER_UNIT
+from .ranking import KEYS_PER_UNIT, rank_keys, unit_ranks
 from .rdms import require_axes
 from .schedule import SLACK_MS, coords_along
 from .tiles import pair_order
 
 BLOCK_BYTES = 450e6  # for a block's RDMs in one window, and again for the samples read at once
 MAX_WORDS = 5000  # beyond about this, float32 no longer holds every rank exactly
-_MAX_PATCHES = 800  # more, and a tile's products no longer stay in the cache
+MAX_PATCHES = 800  # more, and a tile's products no longer stay in the cache
 
 
 class Person:
@@ -79,16 +80,31 @@ class Person:
         earliest_ms = self.times_ms[0] - step_ms + 10 * SLACK_MS
         return earliest_ms, self.times_ms[-1] + step_ms - self.window_ms
 
+    @property
+    def n_pairs(self) -> int:
+        return len(self.stimuli) * (len(self.stimuli) - 1) // 2
+
+    def pairs_among(self, stimuli: Sequence[str]) -> np.ndarray:
+        """Where in ``pair_order`` the pairs of these words are, in the order of ``pdist``."""
+        rows, columns = pair_order(len(self.stimuli))
+        table = np.zeros((len(self.stimuli),) * 2, int)
+        table[rows, columns] = table[columns, rows] = np.arange(self.n_pairs)
+        words = pd.Index(self.stimuli).get_indexer(stimuli)
+        return table[np.ix_(words, words)][np.triu_indices(len(words), 1)]
+
     def blocks(self) -> list[Block]:
-        n_pairs = len(self.stimuli) * (len(self.stimuli) - 1) // 2
-        return plan_blocks(
-            self.patches, int(np.clip(BLOCK_BYTES // (8 * n_pairs), 1, _MAX_PATCHES))
-        )
+        n_patches = np.clip(BLOCK_BYTES // (8 * self.n_pairs), 1, MAX_PATCHES)
+        return plan_blocks(self.patches, int(n_patches))
 
     def windows(
         self, block: Block, starts_ms: np.ndarray
     ) -> Iterator[list[tuple[int, np.ndarray]]]:
         """Runs of (index into ``starts_ms``, [repetition x] word x site x sample), read in turn."""
+        earliest_ms, latest_ms = self.start_range_ms
+        if ((starts_ms < earliest_ms - SLACK_MS) | (starts_ms > latest_ms + SLACK_MS)).any():
+            raise ValueError(
+                f"Windows must start between {self.times_ms[0]:g} and {latest_ms:g} ms."
+            )
         firsts = np.searchsorted(self.times_ms, starts_ms - SLACK_MS)
         stops = np.searchsorted(self.times_ms, starts_ms + self.window_ms - SLACK_MS)
         if (stops == firsts).any():
@@ -130,6 +146,16 @@ class Person:
         scratch = Scratch(len(self.stimuli), block)
         return np.where(patch_keys(window, scratch)[:, None], scratch.keys / KEYS_PER_UNIT, np.nan)
 
+    def ranks(self, window: np.ndarray, block: Block, pairs: np.ndarray) -> np.ndarray:
+        """``unit_ranks`` of some columns of ``rdms``."""
+        if self.distance == "crossnobis":
+            return unit_ranks(self.rdms(window, block).take(pairs, axis=1))
+        scratch = Scratch(len(self.stimuli), block)
+        ranks = np.empty((len(block.patches), len(pairs)), np.float32)
+        patch_keys(window, scratch)
+        rank_keys(scratch.padded_keys.take(pairs, axis=1), ranks)
+        return ranks
+
 
 def brain_rdms(
     responses: xr.DataArray,
@@ -151,9 +177,6 @@ def brain_rdms(
         raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
     person.drop_missing_words()
     starts_ms = np.unique(np.asarray(times_ms, float))
-    earliest_ms, latest_ms = person.start_range_ms
-    if starts_ms[0] < earliest_ms or starts_ms[-1] > latest_ms + SLACK_MS:
-        raise ValueError(f"Windows must start between {person.times_ms[0]:g} and {latest_ms:g} ms.")
     shape = (patches.shape[0], len(starts_ms), len(stimuli) * (len(stimuli) - 1) // 2)
     jobs.require_memory(
         8 * np.prod(shape, dtype=float), "Keeping these RDMs", "Ask for fewer, or use searchlight."
