@@ -1,6 +1,7 @@
 """Mapping work over items: on threads, processes or a Dask cluster, with progress."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,11 +32,35 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
         )
 
 
+def is_watched_notebook() -> bool:
+    """Whether a person runs this cell. papermill and nbconvert forbid input."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    kernel = getattr(shell, "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
+class _CellBar(tqdm):
+    """A bar that leaves nothing behind. One on stderr leaves a red stripe, like an error."""
+
+    _output: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        from IPython.display import display
+
+        shown = {"text/plain": str(self)} if msg is None else {}
+        if self._output:
+            self._output.update(shown, raw=True)
+        else:
+            self._output = display(shown, raw=True, display_id=True)
+        return False
+
+
 def progress(
     items: Iterable[Item], description: str | None, total: int | None = None
 ) -> Iterable[Item]:
     """Show a progress bar once the loop has run for a few seconds."""
-    return tqdm(
+    bar = _CellBar if is_watched_notebook() else tqdm
+    return bar(
         items, description, total, leave=False, delay=3, mininterval=1, disable=not description
     )
 

@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+import papermill
 import pytest
 import yaml
 
@@ -59,6 +60,12 @@ def test_a_notebook_keeps_to_the_style(name):
         part in "".join(cells[0]["source"])
         for part in ("?**", "You will learn", "Before this", "Time")
     )
+
+
+@pytest.mark.parametrize("name", parameters.NOTEBOOKS)
+def test_papermill_knows_every_parameter(name):
+    known = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{name}.ipynb"))
+    assert list(known) == list(parameters.defaults(name))
 
 
 def test_presets_are_valid_and_every_parameter_is_in_the_manual():

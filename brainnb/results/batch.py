@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from .. import jobs
 from .parameters import PLACEMENT, code_cells, defaults, notebook_path
 from .records import Result, folder_name, prerequisites, why_stale
 from .reports import write_index, write_report
@@ -97,7 +98,7 @@ def _execute(notebook: str, parameters: dict[str, Any], result: Result, reason: 
                 executed,
                 parameters,
                 progress_bar={"desc": notebook, "leave": False},
-                stderr_file=sys.stderr,
+                stderr_file=None if jobs.is_watched_notebook() else sys.stderr,
                 request_save_on_cell_execute=False,
                 start_timeout=300,
                 # Without this, anyone on a shared machine can listen to a kernel's outputs.
@@ -118,3 +119,5 @@ def _execute(notebook: str, parameters: dict[str, Any], result: Result, reason: 
         publish(staged.folder, result.folder)
     result.folder.with_name(f"{result.folder.name}.failed.ipynb").unlink(missing_ok=True)
     write_index(result.folder.parent)
+    if jobs.is_watched_notebook():
+        print(f"Its report, with any notes, is {result / f'{notebook}.html'}")

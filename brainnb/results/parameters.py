@@ -54,7 +54,8 @@ _MAY_BE_ZERO = (
     "sensor_radius_mm",
 )
 _MAY_BE_NEGATIVE = ("first_latency_ms", "last_latency_ms", "audio_delay_ms")
-_TYPES = {kind.__name__: kind for kind in (bool, int, float, str, list)} | {"None": type(None)}
+_TYPES: dict[str, type] = {kind.__name__: kind for kind in (bool, int, float, str, list)}
+_TYPES |= dict.fromkeys(["None", "Optional"], type(None))
 
 
 class Parameter(NamedTuple):
@@ -94,8 +95,8 @@ def parse_cell(source: str) -> dict[str, Parameter]:
             except ValueError:
                 default = None
             if isinstance(line, ast.AnnAssign):
-                names = [name.strip() for name in ast.unparse(line.annotation).split("|")]
-                types = tuple(_TYPES.get(name, object) for name in names)
+                names = re.findall(r"\w+", ast.unparse(line.annotation))
+                types = tuple(_TYPES.get(name, object) for name in names if name != "Union")
                 found[ast.unparse(line.target)] = Parameter(default, types)
             else:
                 kind = object if default is None else type(default)

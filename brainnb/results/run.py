@@ -49,7 +49,11 @@ class Run:
         self._upstream = {r.folder.name: r.record["identity"] for r in self.inputs.values()}
         for result in self.inputs.values():
             usual = notebook_parameters.defaults(result.record["notebook"])
-            unusual = {k: v for k, v in result.parameters.items() if v != usual.get(k)}
+            unusual = {
+                name: value
+                for name, value in result.parameters.items()
+                if value != usual.get(name) and name not in notebook_parameters.PLACEMENT
+            }
             print(f"Reading {result.folder}, made with {unusual or 'the defaults'}.")
 
     def __truediv__(self, name: str) -> Path:

@@ -13,10 +13,10 @@ import anywidget
 import ipywidgets
 import numpy as np
 import traitlets
-from IPython import get_ipython
 from matplotlib.figure import Figure
 from PIL import Image
 
+from .. import jobs
 from ..speech import wav_bytes
 from .painter import Painter
 
@@ -176,9 +176,7 @@ class Explorer:
             "image/png": base64.b64encode(self.still()).decode(),
             "text/plain": "An explorer's first view",
         }
-        # papermill and nbconvert forbid input, and have nobody to move a control.
-        kernel = getattr(get_ipython(), "kernel", None)
-        if kernel and kernel.get_parent()["content"].get("allow_stdin"):
+        if jobs.is_watched_notebook():
             bundle[_WIDGET_MIME] = self.widget._repr_mimebundle_()[_WIDGET_MIME]
         return bundle
 
