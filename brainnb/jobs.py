@@ -147,4 +147,6 @@ def on_cluster(
 
 def missing_extra(feature: str, package: str) -> ImportError:
     """The error for an optional package that is not installed."""
-    return ImportError(f'{feature} needs an optional package. Run: pip install "{package}"')
+    # A bare pip may belong to another Python, as it does after `make lab`.
+    command = f'{sys.executable} -m pip install "{package}"'
+    return ImportError(f"{feature} needs an optional package. Run: {command}")
