@@ -62,9 +62,14 @@ class Run:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
-    def figure(self, figure: Any, name: str, *, for_print: bool = False) -> Image:
-        """Save a Matplotlib figure as PNG, or also as PDF and SVG, and show it."""
-        if self.simulated and "simulated" not in figure.get_suptitle().lower():
+    def figure(
+        self, figure: Any, name: str, *, for_print: bool = False, of_brain: bool = True
+    ) -> Image:
+        """Save a Matplotlib figure as PNG, or also as PDF and SVG, and show it.
+
+        In a simulated run its title says so, unless nothing in it comes from the brain.
+        """
+        if self.simulated and of_brain and "simulated" not in figure.get_suptitle().lower():
             figure.suptitle(f"{figure.get_suptitle()} (simulated)".strip())
         for suffix in ("png", "pdf", "svg")[: 3 if for_print else 1]:
             figure.savefig(self / f"{name}.{suffix}", dpi=130)

@@ -23,6 +23,13 @@ def marked_errors(said: str, heard: str) -> str:
     return f"<p>{' '.join(parts)}</p>"
 
 
+def _as_html(rows: pd.DataFrame) -> str:
+    # JupyterLab aligns a widget's headers to the right and its values to the left.
+    cells = {"selector": "th, td", "props": "text-align: left; padding-right: 2em"}
+    styled = rows.style.hide().format(precision=3, escape="html").set_table_styles([cells])
+    return styled.set_uuid("brainnb").to_html()
+
+
 def recogniser(result: Result) -> Explorer:
     network, transcripts = (
         models.load_network(result / "network.safetensors"),
@@ -119,11 +126,7 @@ def architectures(result: Result) -> Explorer:
         return plots.architecture(bottleneck, widths[bottleneck], clustering)
 
     def row(bottleneck: str) -> str:
-        return (
-            table.loc[[bottleneck]]
-            .round(3)
-            .to_html(border=0, col_space=150, justify="left", index_names=False)
-        )
+        return _as_html(table.loc[[bottleneck]].reset_index())
 
     return Explorer({"bottleneck": slider(sorted(widths), "BN7")}, [shape, row])
 
@@ -143,7 +146,7 @@ def model_comparison(result: Result) -> Explorer:
 
     def row(model: str, layer: str) -> str:
         own = table[(table.role == model) & (table.layer == layer)]
-        return own.round(3).to_html(border=0, col_space=150, justify="left", index=False)
+        return _as_html(own.rename(columns={"role": "model"}))
 
     controls = {"model": choice(table.role.unique()), "layer": choice()}
     return Explorer(controls, [course, row], {"layer": layer_choices}, "data" in result.summary)
