@@ -100,10 +100,8 @@ def main() -> None:
         }
         shares = {name: seconds(step, 3) / n_sites for name, step in steps.items()}
 
-    print(
-        f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: "
-        f"{threadpool_info()[0].get('architecture')}"
-    )
+    blas = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
+    print(f"{patches.sum(axis=1).mean():.0f} vertices a patch; BLAS: {blas}")
     for name, each in timings.items():
         print(
             f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x "
