@@ -7,7 +7,9 @@ import xarray as xr
 from oracle import random_responses, words
 
 from brainnb import brain, models, rsa, speech
-from brainnb.brain import cortex, examples, sources
+from brainnb.brain import cortex
+from brainnb.brain.recordings import sources
+from brainnb.brain.simulation import examples, meg
 
 LATENCIES_MS = range(0, 201, 10)
 NO_SILENCE = pd.Series(0, words(5))
@@ -122,7 +124,7 @@ def test_a_real_auditory_response_peaks_in_temporal_cortex(data):
 
 def test_an_own_mri_is_morphed_and_own_forward_and_inverse_agree(tmp_path):
     sources.write_template(tmp_path / ".mri", "ann")
-    info, random = brain.simulation.neuromag_info(), np.random.default_rng(0)
+    info, random = meg.neuromag_info(), np.random.default_rng(0)
     info = mne.pick_info(info, mne.pick_types(info, meg="mag"))
     trans = mne.transforms._get_trans("fsaverage", "head", "mri")[0]
     forward = sources.anatomical_forward(info, trans, "ann", tmp_path / ".mri", "oct5", 3)

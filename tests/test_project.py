@@ -13,7 +13,7 @@ from brainnb import exercises
 from brainnb.results import parameters
 
 ROOT = Path(__file__).parents[1]
-EVERYONE = {"stats", "results", "jobs", "text"}
+EVERYONE = {"stats", "store", "results", "jobs", "text"}
 ANALYSES = {
     "phones",
     "speech",

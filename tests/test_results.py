@@ -4,8 +4,8 @@ import threading
 import numpy as np
 import pytest
 
-from brainnb import cli, results
-from brainnb.results import parameters, records, store
+from brainnb import cli, results, store
+from brainnb.results import parameters, records
 
 
 @pytest.mark.parametrize(

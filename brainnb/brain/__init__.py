@@ -1,6 +1,5 @@
 """The cortex and its patches, recordings, source estimation and simulation."""
 
-from .checks import check_table, evoked_strength
 from .cortex import (
     adjacency,
     cortex_sites,
@@ -11,14 +10,15 @@ from .cortex import (
     usual_region,
     write_maps,
 )
-from .effects import Effect, central_site, random_effects, recovery, usual_effects
-from .examples import write_example_study
-from .files import find_people
-from .matching import read_mapping
-from .preparation import Settings, prepare_person
-from .responses import export_study, is_simulated, open_study, recorded_stimuli, study_sites
-from .simulation import simulate_study, template_head
-from .sources import estimate_sources, make_inverse
+from .recordings.checks import check_table, evoked_strength
+from .recordings.files import find_people
+from .recordings.matching import read_mapping
+from .recordings.preparation import Settings, prepare_person
+from .recordings.sources import estimate_sources, make_inverse
+from .simulation.effects import Effect, central_site, random_effects, recovery, usual_effects
+from .simulation.examples import write_example_study
+from .simulation.meg import simulate_study, template_head
+from .studies import export_study, is_simulated, open_study, recorded_stimuli, study_sites
 
 __all__ = [
     "Effect",

@@ -13,7 +13,7 @@ import kaldilm
 
 from .. import jobs
 from ..hmm import Tying, lexicon
-from ..results import Cache, fingerprint, read_json, write_json
+from ..store import Cache, fingerprint, read_json, write_json
 from .language import END, START, clean_language_model, train_language_model, write_word_list_model
 
 _SILENCE_COST = math.log(2)  # a pause between two words is as likely as none

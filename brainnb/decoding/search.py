@@ -13,8 +13,8 @@ import pandas as pd
 
 from .. import jobs
 from ..hmm import Tying, lexicon
-from ..results import Cache
 from ..speech import Utterance
+from ..store import Cache
 from .graph import Graph, load_graph, word_graph
 from .scoring import isolated_word_errors, word_error_rate, word_errors
 

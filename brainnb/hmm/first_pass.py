@@ -9,9 +9,9 @@ import pandas as pd
 import pocketsphinx
 
 from .. import jobs, phones
-from ..results import Cache
 from ..speech import SAMPLES_PER_MS, Split, Utterance
 from ..speech.alignments import COLUMNS
+from ..store import Cache
 from ..text import name_some
 from .lexicon import guess_pronunciation, lexicon
 

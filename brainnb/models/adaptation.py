@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from ..results import fingerprint
 from ..speech import Utterance, Words
+from ..store import fingerprint
 from .frames import LogMels, batches, frame_targets
 from .network import Network
 

@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 from .. import frontend, jobs, phones
 from ..frontend.filterbank import N_BANDS
 from ..frontend.modulation import N_FEATURES
-from ..results import Cache
 from ..speech import Utterance, phone_instances
+from ..store import Cache
 from .mixtures import discriminant_axes, fit_mixtures, scatter_matrices
 
 _MAX_SURPRISE = 20  # nats; one freak segment must not steer the second LDA

@@ -8,8 +8,8 @@ import torch
 
 from .. import frontend, jobs
 from ..frontend.mel import repeat_edges
-from ..results import Cache
 from ..speech import Utterance
+from ..store import Cache
 from .network import Network
 
 _TEMPI = (0.88, 1.12)

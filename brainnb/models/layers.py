@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from .. import frontend, jobs
-from ..results import Cache, write_netcdf
 from ..speech import SAMPLES_PER_MS, Utterance
+from ..store import Cache, write_netcdf
 
 Layers = dict[str, xr.DataArray]
 Model = Callable[[np.ndarray], Layers]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from .. import hmm, phones
 from ..frontend import FrontEnd
-from ..results import Cache, Result
+from ..results import Result
 from ..speech import Split, Words
+from ..store import Cache
 from .adaptation import is_adapted_for
 from .layers import Model, combine
 from .network import Network, load_network

@@ -17,7 +17,7 @@ import xarray as xr
 from .. import frontend
 from ..frontend import FrontEnd
 from ..hmm import Tying
-from ..results.store import FORMAT_VERSION
+from ..store import FORMAT_VERSION
 from .layers import as_layer
 
 ARCHITECTURES = ("BN7", "BN6", "BN5", "BN4", "none")

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from .. import jobs
-from ..results import Cache, fingerprint
 from ..speech import SAMPLE_RATE_HZ, SAMPLES_PER_MS
+from ..store import Cache, fingerprint
 from ..text import name_some
 from .layers import Layers, as_layer
 

@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 from .. import jobs
 from ..frontend import FrontEnd
 from ..hmm import Tying
-from ..results import Cache
 from ..speech import Split, Utterance
+from ..store import Cache
 from .frames import LogMels, batches, frame_targets
 from .network import Network, fast_products, in_chunks, load_network, pick_device
 from .rbm import train_rbm

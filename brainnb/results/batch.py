@@ -10,10 +10,10 @@ from typing import Any
 from filelock import FileLock
 
 from .. import jobs
+from ..store import fingerprint, publish, write_json
 from .parameters import PLACEMENT, code_cells, defaults, notebook_path
 from .records import Result, folder_name, prerequisites, why_stale
 from .reports import write_index, write_report
-from .store import fingerprint, publish, write_json
 
 # Tells a notebook where to write, and to leave publishing to us, so its report appears with it.
 STAGING_VARIABLE = "BRAINNB_STAGING"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from .store import fingerprint, read_json
+from ..store import fingerprint, read_json
 
 NOTEBOOKS = (
     "01_front_end",

@@ -7,8 +7,8 @@ from typing import Any
 
 import xarray as xr
 
+from ..store import FORMAT_VERSION, fingerprint, read_json, recover
 from .parameters import MODEL_NAMES, NOTEBOOKS, PLACEMENT, input_fingerprints
-from .store import FORMAT_VERSION, fingerprint, read_json, recover
 
 _, TRAINING, SELECTIVITY, MAPPING, RELOCATION, _, RECORDINGS, PRETRAINED = NOTEBOOKS
 

@@ -12,12 +12,12 @@ import pandas as pd
 import xarray as xr
 from IPython.display import Image
 
+from ..store import FORMAT_VERSION, Cache, fingerprint, publish, write_json, write_netcdf
 from ..text import write_table
 from . import parameters as notebook_parameters
 from .batch import STAGING_VARIABLE, directories, prepare
 from .records import Result, folder_name
 from .reports import headlines, write_index
-from .store import FORMAT_VERSION, Cache, fingerprint, publish, write_json, write_netcdf
 
 # Set by ``brainnb lab``, so that relative paths mean the same there as in ``brainnb run``.
 HOME_VARIABLE = "BRAINNB_HOME"

@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import sparse
 
 from .. import jobs
-from ..results import Cache, fingerprint
+from ..store import Cache, fingerprint
 from .comparison import compare
 from .pairs import align_pairs, pair_table
 from .rdms import with_model_axes

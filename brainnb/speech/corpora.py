@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pooch
 
-from ..results import visible_files
+from ..store import visible_files
 from ..text import name_some, read_table, read_text
 from .alignments import read_alignment, read_tiers, spoken_words
 from .audio import AUDIO_SUFFIXES, SAMPLES_PER_MS, read_audio

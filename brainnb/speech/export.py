@@ -9,7 +9,7 @@ import soundfile
 import xarray as xr
 
 from .. import jobs
-from ..results import read_json, write_json
+from ..store import read_json, write_json
 from .alignments import write_textgrid
 from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS
 from .corpora import Utterance

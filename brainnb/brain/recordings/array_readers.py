@@ -8,8 +8,8 @@ import mne
 import numpy as np
 import xarray as xr
 
-from ..text import name_some
-from .cortex import HEMISPHERES, vertex_sites
+from ...text import name_some
+from ..cortex import HEMISPHERES, vertex_sites
 from .files import DEPOSIT, PersonFiles, Trials, naming
 
 

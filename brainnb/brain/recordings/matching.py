@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..speech import stimulus_label
-from ..text import name_some, read_table
+from ...speech import stimulus_label
+from ...text import name_some, read_table
 from .files import Trials
 
 

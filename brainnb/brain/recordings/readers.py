@@ -7,8 +7,8 @@ import mne
 import numpy as np
 import pandas as pd
 
-from .. import jobs
-from ..text import name_some
+from ... import jobs
+from ...text import name_some
 from .array_readers import read_array, read_estimates
 from .files import PersonFiles, Trials, naming
 from .sources import BASELINE_S

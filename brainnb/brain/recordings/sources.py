@@ -10,8 +10,8 @@ import mne
 import numpy as np
 import xarray as xr
 
-from ..results import Cache
-from .cortex import HEMISPHERES, N_VERTICES, mesh
+from ...store import Cache
+from ..cortex import HEMISPHERES, N_VERTICES, mesh
 
 BASELINE_S = 0.1
 

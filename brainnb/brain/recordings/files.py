@@ -12,8 +12,8 @@ from pathlib import Path
 import mne
 import xarray as xr
 
-from ..results import visible_files
-from ..text import name_some
+from ...store import visible_files
+from ...text import name_some
 
 _KINDS = {
     "epochs": r"[-_]epo\.fif(\.gz)?$",

@@ -7,12 +7,12 @@ import mne
 import numpy as np
 import xarray as xr
 
-from .. import jobs
-from ..results import Cache, write_netcdf
-from .cortex import cortex_sites, patches, positions_mm
+from ... import jobs
+from ...store import Cache, write_netcdf
+from ..cortex import cortex_sites, patches, positions_mm
+from ..recordings.sources import inverse_kernel, make_inverse, template_forward
+from ..studies import write_person
 from .effects import Effect
-from .responses import write_person
-from .sources import inverse_kernel, make_inverse, template_forward
 
 _SENSOR_NOISE = {"mag": 20e-15, "grad": 5e-13}  # T and T/m
 _BACKGROUND_SHARE = 1.0  # the power of ongoing brain activity, as a multiple of sensor noise

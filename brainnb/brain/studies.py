@@ -16,7 +16,7 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from ..results import fingerprint, visible_files, write_netcdf
+from ..store import fingerprint, visible_files, write_netcdf
 from ..text import name_some
 
 

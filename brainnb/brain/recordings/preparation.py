@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..results import Cache
-from ..results.parameters import anatomy_files
+from ...results.parameters import anatomy_files
+from ...store import Cache
+from ..cortex import cortex_sites, is_on_cortex, position_coords
+from ..studies import write_person
 from . import sources
-from .cortex import cortex_sites, is_on_cortex, position_coords
 from .files import PersonFiles, naming
 from .matching import lock_to_sound, match_stimuli
 from .readers import read_trials
-from .responses import write_person
 
 
 @dataclass(frozen=True)
