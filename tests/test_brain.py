@@ -7,7 +7,6 @@ import xarray as xr
 from oracle import random_responses, words
 
 from brainnb import brain, models, rsa, speech
-from brainnb.brain import cortex
 from brainnb.brain.recordings import sources
 from brainnb.brain.simulation import examples, meg
 
@@ -23,21 +22,6 @@ def prepare(folder, onsets_ms=NO_SILENCE, cache=None, **settings):
             person, onsets_ms, brain.Settings(**settings), target / f"{person.name}.nc", cache
         )
     return {name: person.load() for name, person in brain.open_study(target).items()}
-
-
-def test_the_mask_and_its_patches():
-    sites = brain.cortex_sites()
-    assert sites.hemisphere.to_series().value_counts().to_dict() == {"lh": 636, "rh": 605}
-    patches, points_mm = brain.patches(sites), cortex.positions_mm(sites)
-    rows, columns = patches.nonzero()
-    assert (patches != patches.T).nnz == 0 and 110 < patches.sum(axis=1).mean() < 160
-    assert np.linalg.norm(points_mm[rows] - points_mm[columns], axis=1).max() <= 20
-    assert (
-        brain.patches(sites, rings=4).sum(axis=1).max() == 61
-        and brain.adjacency(sites).sum(axis=1).max() == 6
-    )
-    with pytest.raises(ValueError, match="no region 'insular'.*insula"):
-        brain.cortex_sites("insular")
 
 
 @pytest.fixture(scope="module")

@@ -13,13 +13,16 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.spatial import KDTree
 
 from ..text import name_some
+from . import sensors
+from .sensors import position_coords
 
 HEMISPHERES = ("lh", "rh")
 N_VERTICES = 10_242
 AUDITORY = ("superiortemporal", "bankssts", "transversetemporal")
+_RADIUS_MM = 20.0
+_COARSEST_STEP = 8
 _DATA = Path(__file__).parents[1] / "data"
 
 
@@ -63,20 +66,19 @@ def vertex_sites(vertices: Iterable[np.ndarray]) -> xr.DataArray:
     return xr.Dataset(coords=coords | position_coords(points_mm)).site
 
 
-def position_coords(points_mm: np.ndarray) -> dict[str, tuple]:
-    return {f"{axis}_mm": ("site", column) for axis, column in zip("xyz", points_mm.T, strict=True)}
-
-
-def positions_mm(sites: xr.DataArray | xr.Dataset) -> np.ndarray:
-    return np.stack([sites[f"{axis}_mm"].values for axis in "xyz"], axis=-1)
-
-
 def cortex_sites(mask: str | Iterable[str] = "auditory") -> xr.DataArray:
-    """The vertices of a mask, as a ``site`` axis.
+    """The fsaverage5 vertices of a mask.
 
-    ``mask`` is "auditory" (superior temporal cortex, its sulcus and Heschl's gyrus), "all", or a
-    list of Desikan-Killiany names, such as "insula" or "insula-lh", and FreeSurfer ``.label``
-    files on fsaverage.
+    Parameters
+    ----------
+    mask : str, or a list of them
+        "auditory" (superior temporal cortex, its sulcus and Heschl's gyrus), "all",
+        Desikan-Killiany names such as "insula" or "insula-lh", and ``.label`` files on fsaverage.
+
+    Returns
+    -------
+    site
+        With ``hemisphere``, ``vertex``, ``region``, and ``x_mm``, ``y_mm`` and ``z_mm``.
     """
     names = [mask] if isinstance(mask, str) else list(mask)
     inside = {side: np.zeros(N_VERTICES, bool) for side in HEMISPHERES}
@@ -127,24 +129,59 @@ def _path_lengths_mm(hemisphere: str, across_faces: bool) -> sparse.csr_array:
     return sparse.csr_array((lengths[first], (a[first], b[first])), (N_VERTICES,) * 2)
 
 
-def patches(
-    sites: xr.DataArray, radius_mm: float = 20, rings: int | None = None
-) -> sparse.csr_array:
-    """Which sites lie in each site's patch, as a sparse boolean site x site matrix.
+def patch_radius_mm(sites: xr.DataArray) -> float:
+    """The radius of a searchlight patch that suits these sites.
 
-    For vertices, the radius runs along the cortex, or is a number of mesh ``rings``. For sensors
-    it is a straight line. Sites without positions, such as regions, each stand alone.
+    Parameters
+    ----------
+    sites : site
+        As from ``cortex_sites`` or ``study_sites``.
+
+    Returns
+    -------
+    float
+        20 mm on the cortex. Among sensors 40 mm, or as much more as a typical patch needs to hold
+        seven. 0 for electrodes on the brain and for regions, which stand alone.
+    """
+    return _RADIUS_MM if is_on_cortex(sites) else sensors.usual_radius_mm(sites)
+
+
+def patches(
+    sites: xr.DataArray, radius_mm: float | None = None, rings: int | None = None
+) -> sparse.csr_array:
+    """Which sites lie in each site's searchlight patch.
+
+    Parameters
+    ----------
+    sites : site
+        Sites without a place, such as regions, each stand alone.
+    radius_mm : float, optional
+        Along the cortex for vertices, and a straight line otherwise. None: ``patch_radius_mm``.
+    rings : int, optional
+        For vertices, rings of their mesh in place of the radius.
+
+    Returns
+    -------
+    sparse boolean, site x site
     """
     n_sites = sites.sizes["site"]
+    radius_mm = patch_radius_mm(sites) if radius_mm is None else radius_mm
+    if is_on_cortex(sites):
+        steps = None if rings is None else rings * _mesh_step(sites)
+        rows, columns = _near_on_cortex(sites, radius_mm, steps)
+        return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (n_sites, n_sites))
     if "x_mm" not in sites.coords:
         return sparse.eye_array(n_sites, dtype=bool, format="csr")
-    if is_on_cortex(sites):
-        rows, columns = _near_on_cortex(sites, radius_mm, rings)
-    else:
-        tree = KDTree(positions_mm(sites))
-        near = tree.sparse_distance_matrix(tree, radius_mm, output_type="ndarray")
-        rows, columns = near["i"], near["j"]
-    return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (n_sites, n_sites))
+    return sensors.within(sites, radius_mm)
+
+
+def _mesh_step(sites: xr.DataArray) -> int:
+    """How many edges of fsaverage5 one edge of the sites' own mesh spans: 2 for ``spacing=4``."""
+    for step in range(1, _COARSEST_STEP + 1):
+        rows, _ = _near_on_cortex(sites, 0, step)
+        if np.median(np.bincount(rows)) > 1:
+            return step
+    return 1
 
 
 def _near_on_cortex(sites: xr.DataArray, radius_mm: float, rings: int | None) -> np.ndarray:
@@ -165,13 +202,21 @@ def _near_on_cortex(sites: xr.DataArray, radius_mm: float, rings: int | None) ->
 
 
 def adjacency(sites: xr.DataArray) -> sparse.csr_array:
-    """Which sites are neighbours in a cluster test: on the mesh, or among the sensors."""
+    """Which sites are neighbours in a cluster test.
+
+    Parameters
+    ----------
+    sites : site
+        Vertices are neighbours on their mesh, and sensors by distance. Regions have none.
+
+    Returns
+    -------
+    sparse boolean, site x site
+    """
     if is_on_cortex(sites) or "x_mm" not in sites.coords:
         near = patches(sites, rings=1)
     else:
-        places = np.unique(positions_mm(sites).round(), axis=0)
-        spacing_mm = np.median(KDTree(places).query(places, 2)[0][:, 1])
-        near = patches(sites, 1.5 * spacing_mm)
+        near = sensors.neighbours(sites)
     return sparse.csr_array(near > sparse.eye_array(near.shape[0], dtype=bool))
 
 

@@ -13,7 +13,8 @@ import xarray as xr
 
 from ...results.parameters import anatomy_files
 from ...store import Cache
-from ..cortex import cortex_sites, is_on_cortex, position_coords
+from ..cortex import cortex_sites, is_on_cortex
+from ..sensors import position_coords
 from ..studies import write_person
 from . import sources
 from .files import PersonFiles, naming

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..cortex import cortex_sites, positions_mm
+from ..cortex import cortex_sites
+from ..sensors import positions_mm
 
 
 class Effect(NamedTuple):
