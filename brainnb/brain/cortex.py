@@ -221,10 +221,25 @@ def adjacency(sites: xr.DataArray) -> sparse.csr_array:
 
 
 def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr_array:
-    """One patch that holds a region: a mask as for ``cortex_sites``, or else site names."""
-    names = [region] if isinstance(region, str) else list(region)
+    """One patch that holds a region.
+
+    Parameters
+    ----------
+    sites : site
+    region : str, or a list of them
+        On the cortex, a mask as for ``cortex_sites``. Elsewhere, names of sites, or "all".
+
+    Returns
+    -------
+    sparse boolean, 1 x site
+    """
+    names = [region] if isinstance(region, str) else list(map(str, region))
     if is_on_cortex(sites):
         names = list(cortex_sites(names).values)
+    elif strangers := sorted(set(names) - {"all", *sites.site.values.astype(str)}):
+        raise ValueError(
+            f"region names {name_some(strangers)}, but the sites are {name_some(sites.values, 40)}."
+        )
     inside = np.isin(sites.site.values.astype(str), names) | (names == ["all"])
     if not inside.any():
         raise ValueError(f"None of the recorded sites lies in the region {region!r}.")
@@ -232,7 +247,17 @@ def region_patch(sites: xr.DataArray, region: str | Iterable[str]) -> sparse.csr
 
 
 def usual_region(sites: xr.DataArray) -> list[str]:
-    """The left auditory cortex where it was recorded, and otherwise every site."""
+    """The region that is tested when none is named.
+
+    Parameters
+    ----------
+    sites : site
+
+    Returns
+    -------
+    list of str
+        The left auditory cortex where it was recorded, and otherwise every site.
+    """
     was_recorded = np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any()
     return ["auditory-lh" if was_recorded else "all"]
 

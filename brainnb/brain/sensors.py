@@ -41,7 +41,7 @@ def _nearest_mm(points_mm: np.ndarray, among_mm: np.ndarray, rank: int) -> np.nd
 
 
 def _median(values: np.ndarray) -> float:
-    return float(np.nanmedian(values)) if np.isfinite(values).any() else 0.0
+    return float(np.nanquantile(values, 0.5, method="higher")) if np.isfinite(values).any() else 0.0
 
 
 def within(sites: xr.DataArray, radius_mm: float | np.ndarray) -> sparse.csr_array:

@@ -28,3 +28,10 @@ def test_electrodes_stand_alone_and_those_with_places_have_neighbours():
     assert brain.adjacency(sites).sum(axis=1).tolist() == [1, 2, 1, 0, 0]
     pooled = sites.assign_coords(patient=("site", list("aabbb")))
     assert brain.adjacency(pooled).sum(axis=1).tolist() == [1, 1, 0, 0, 0]
+
+
+def test_a_misspelt_site_in_a_region_is_named():
+    sites = sites_at(np.eye(3), "eeg").assign_coords(site=["Cz", "Fz", "Pz"])
+    assert brain.region_patch(sites, ["Pz", "Cz"]).toarray().tolist() == [[True, False, True]]
+    with pytest.raises(ValueError, match="region names Zf, but"):
+        brain.region_patch(sites, ["Cz", "Zf"])
