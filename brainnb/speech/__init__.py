@@ -1,9 +1,10 @@
 """Audio, alignment files, corpora and stimuli."""
 
 from .alignments import read_alignment, write_textgrid
-from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, sound_onset_ms, wav_bytes
+from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, wav_bytes
 from .corpora import Utterance, read_corpus, split_words
 from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids
+from .onsets import sound_onset_ms
 from .selection import phone_instances, some_minutes
 from .splits import Split, describe, read_split, split_corpus
 from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli

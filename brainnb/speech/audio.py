@@ -49,16 +49,6 @@ def _is_cut_off(file: soundfile.SoundFile, path: Path) -> bool:
     return bool(sizes and int(sizes[2]) < int(sizes[1]) < 0x7FFF0000)
 
 
-def sound_onset_ms(audio: np.ndarray, below_peak_db: float = 35) -> int:
-    """When the sound starts: the first time that 5 ms of it come near the loudest 5 ms."""
-    n_ms = len(audio) // SAMPLES_PER_MS
-    if n_ms < 5:
-        return 0
-    power = np.square(audio[: n_ms * SAMPLES_PER_MS] - audio.mean()).reshape(n_ms, -1).mean(axis=1)
-    smooth = np.convolve(power, np.ones(5))[:n_ms]
-    return int(np.argmax(smooth >= smooth.max() * 10 ** (-below_peak_db / 10)))
-
-
 def wav_bytes(audio: np.ndarray) -> bytes:
     """A WAV file at a comfortable level, for playing in the browser."""
     file = io.BytesIO()

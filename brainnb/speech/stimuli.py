@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..text import name_some
-from .audio import AUDIO_SUFFIXES, read_audio, sound_onset_ms
+from .audio import AUDIO_SUFFIXES, read_audio
 from .corpora import SAMPLE_FOLDER, Utterance, audio_and_neighbours, shuffled, split_words
+from .onsets import sound_onset_ms
 
 N_SAMPLE_STIMULI = 60
 
