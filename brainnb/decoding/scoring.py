@@ -7,10 +7,10 @@ import pandas as pd
 
 from ..hmm import lexicon
 
-Words = Sequence[str]
 
-
-def word_errors(references: Sequence[Words], guesses: Sequence[Words]) -> pd.DataFrame:
+def word_errors(
+    references: Sequence[Sequence[str]], guesses: Sequence[Sequence[str]]
+) -> pd.DataFrame:
     """A row for each utterance: what was said and heard, and the errors of each kind."""
     rows = []
     for reference, guess in zip(references, guesses, strict=True):
@@ -22,10 +22,12 @@ def word_errors(references: Sequence[Words], guesses: Sequence[Words]) -> pd.Dat
     return pd.DataFrame(rows, columns=columns)
 
 
-def isolated_word_errors(references: Sequence[Words], guesses: Sequence[Words]) -> pd.DataFrame:
+def isolated_word_errors(
+    references: Sequence[Sequence[str]], guesses: Sequence[Sequence[str]]
+) -> pd.DataFrame:
     """As ``word_errors``, but a homophone is right: without context, nothing tells them apart."""
 
-    def sounds(words: Words) -> set:
+    def sounds(words: Sequence[str]) -> set:
         return set(lexicon().get(" ".join(words), []))
 
     pairs = zip(references, guesses, strict=True)

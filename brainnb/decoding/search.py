@@ -18,7 +18,7 @@ from ..store import Cache
 from .graph import Graph, load_graph, word_graph
 from .scoring import isolated_word_errors, word_error_rate, word_errors
 
-Words = tuple[str, ...]
+Transcript = tuple[str, ...]
 _LANGUAGE_WEIGHTS = (3, 4, 5, 6.5, 8, 10, 12.5, 16, 20)
 _PENALTIES = (-12, -8, -4, 0, 4, 8, 12, 16)
 
@@ -38,7 +38,7 @@ def decode(
     beam: float = 12,
     max_active: int = 3000,
     cache: Cache | None = None,
-) -> list[Words]:
+) -> list[Transcript]:
     """The best words for each utterance's scores (frame x output, from equation 1).
 
     ``beam`` is in units of the language model's log probability.
@@ -63,7 +63,7 @@ def _search(
     max_active: int,
     caches: list[Path] | None,
     frames: np.ndarray,
-) -> Words:
+) -> Transcript:
     def best_words() -> list[str]:
         fst, words = load_graph(folder)
         options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
@@ -95,7 +95,7 @@ def recognise_words(
 def tune(
     graph: Graph,
     scores: Iterable[np.ndarray],
-    references: Sequence[Words],
+    references: Sequence[Transcript],
     cache: Cache | None = None,
 ) -> tuple[Weights, pd.DataFrame]:
     """Walk downhill in word error over the two weights; returns the best, and all that were tried.

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from ..speech import Utterance, Words
+from ..speech import StimulusSet, Utterance
 from ..store import fingerprint
 from .frames import LogMels, batches, frame_targets
 from .network import Network
@@ -36,7 +36,7 @@ def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: in
     return adapted
 
 
-def is_adapted_for(network: Network, words: Words) -> bool:
+def is_adapted_for(network: Network, words: StimulusSet) -> bool:
     """Whether a network was adapted on this folder of words, and on none of its stimuli."""
     heard = set(network.notes.get("adapted_on", []))
     return bool(heard) and heard <= {fingerprint(word.path) for word in words.others}

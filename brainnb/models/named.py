@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from .. import hmm, phones
 from ..frontend import FrontEnd
 from ..results import Result
-from ..speech import Split, Words
+from ..speech import Split, StimulusSet
 from ..store import Cache
 from .adaptation import is_adapted_for
 from .layers import Model, combine
@@ -22,7 +22,7 @@ PRETRAINED = {"wav2vec2": "facebook/wav2vec2-base-960h", "whisper": "openai/whis
 def load_model(
     name: str | None,
     inputs: Mapping[str, Result] | None = None,
-    words: Words | None = None,
+    words: StimulusSet | None = None,
     device: str = "cpu",
 ) -> Model:
     """A model by name, Hugging Face name, folder, ``.safetensors`` file or ``file.py:function``.

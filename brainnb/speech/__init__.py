@@ -7,14 +7,14 @@ from .export import load_alignments, phone_sounds, save_alignments, write_exampl
 from .onsets import sound_onset_ms
 from .selection import phone_instances, some_minutes
 from .splits import Split, describe, read_split, split_corpus
-from .stimuli import Words, read_stimuli, stimulus_label, with_stimuli
+from .stimuli import StimulusSet, read_stimuli, stimulus_label, with_stimuli
 
 __all__ = [
     "SAMPLES_PER_MS",
     "SAMPLE_RATE_HZ",
     "Split",
     "Utterance",
-    "Words",
+    "StimulusSet",
     "describe",
     "load_alignments",
     "phone_instances",

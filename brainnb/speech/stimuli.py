@@ -13,7 +13,7 @@ from .onsets import sound_onset_ms
 N_SAMPLE_STIMULI = 60
 
 
-class Words(NamedTuple):
+class StimulusSet(NamedTuple):
     stimuli: list[Utterance]
     others: list[Utterance]  # the rest of the folder, for adapting to its speaker
 
@@ -24,7 +24,7 @@ def stimulus_label(name: str) -> str:
     return Path(label).stem if Path(label).suffix in AUDIO_SUFFIXES else label
 
 
-def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) -> Words:
+def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) -> StimulusSet:
     """Read a folder of words, sorted by label. Their ``audio()`` starts with the sound.
 
     ``n_stimuli`` keeps a fixed random part as stimuli. By default all are stimuli, or 60 of the
@@ -40,7 +40,7 @@ def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) ->
     if n_stimuli > len(files):
         raise ValueError(f"n_stimuli is {n_stimuli}, but {root} holds {len(files)} audio files.")
     chosen = set(shuffled(labels)[:n_stimuli])
-    words = Words([], [])
+    words = StimulusSet([], [])
     for label, file in sorted(zip(labels, files, strict=True)):
         onset_ms = sound_onset_ms(read_audio(file))
         word = Utterance(label, file, split_words(label), root.name, onset_ms=onset_ms)
@@ -48,7 +48,7 @@ def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) ->
     return words
 
 
-def with_stimuli(words: Words, labels: list[str]) -> Words:
+def with_stimuli(words: StimulusSet, labels: list[str]) -> StimulusSet:
     """The same folder of words, with those that people heard as the stimuli."""
     known = {
         word.name: word
@@ -57,4 +57,4 @@ def with_stimuli(words: Words, labels: list[str]) -> Words:
     if strangers := sorted(set(labels) - set(known)):
         raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
     stimuli = [known.pop(label) for label in labels]
-    return Words(stimuli, list(known.values()))
+    return StimulusSet(stimuli, list(known.values()))
