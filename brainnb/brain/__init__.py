@@ -11,6 +11,7 @@ from .cortex import (
     usual_region,
     write_maps,
 )
+from .loading import Simulation, Study, export_study, load_study, unplanted
 from .recordings.checks import check_table, evoked_strength
 from .recordings.files import find_people
 from .recordings.matching import read_mapping
@@ -19,11 +20,13 @@ from .recordings.sources import estimate_sources, make_inverse
 from .simulation.effects import Effect, central_site, random_effects, recovery, usual_effects
 from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
-from .studies import export_study, is_simulated, open_study, recorded_stimuli, study_sites
+from .studies import is_simulated, open_study, recorded_stimuli, study_sites
 
 __all__ = [
     "Effect",
     "Settings",
+    "Simulation",
+    "Study",
     "adjacency",
     "central_site",
     "check_table",
@@ -34,6 +37,7 @@ __all__ = [
     "find_people",
     "is_on_cortex",
     "is_simulated",
+    "load_study",
     "make_inverse",
     "open_study",
     "patch_radius_mm",
@@ -48,6 +52,7 @@ __all__ = [
     "study_sites",
     "template_head",
     "to_stc",
+    "unplanted",
     "usual_effects",
     "usual_region",
     "write_example_study",

@@ -5,7 +5,6 @@ x pair), or ``sensors`` with the ``kernel`` (site x channel) that turns them int
 """
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,14 +15,17 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from ..store import fingerprint, visible_files, write_netcdf
+from ..store import visible_files, write_netcdf
 from ..text import name_some
+
+People = dict[str, xr.DataArray]
 
 
 class _Sources(BackendArray):
     """Sensor data times an inverse kernel, multiplied only for the part that is asked for."""
 
-    def __init__(self, sensors: xr.Variable, kernel: np.ndarray) -> None:
+    def __init__(self, sensors: xr.Variable, kernel: np.ndarray, path: Path) -> None:
+        self.source_file = path  # stands for the values in a cache's key
         self.sensors, self.kernel, self.dtype = sensors, kernel, np.dtype(np.float32)
         self.shape = (*sensors.shape[:-2], len(kernel), sensors.shape[-1])
 
@@ -62,7 +64,7 @@ def open_person(path: str | Path) -> xr.DataArray:
     except OSError as error:
         raise ValueError(f"{path} is damaged or is not a NetCDF-4 file.") from error
     if "kernel" in file:
-        sources = _Sources(file.sensors.variable, file.kernel.values)
+        sources = _Sources(file.sensors.variable, file.kernel.values, Path(path).resolve())
         axes = [("site" if axis == "channel" else axis) for axis in file.sensors.dims]
         variable = xr.Variable(axes, indexing.LazilyIndexedArray(sources))
         person = xr.DataArray(variable, file.drop_dims("channel").coords, name="responses")
@@ -70,14 +72,25 @@ def open_person(path: str | Path) -> xr.DataArray:
         (person,) = file.data_vars.values()
     else:
         raise ValueError(f"{path} must hold one array, and holds: {name_some(file.data_vars)}.")
-    person.attrs, person.encoding = person.attrs | file.attrs, {"source": str(Path(path).resolve())}
+    person.attrs, person.encoding = person.attrs | file.attrs, {}
     return person
 
 
-def open_study(folder: str | Path, subjects: Sequence | None = None) -> dict[str, xr.DataArray]:
-    """Every person in a folder (or in the ``responses`` folder of notebook 07), by name.
+def open_study(folder: str | Path, subjects: Sequence | None = None) -> People:
+    """Open the people of a study, without reading their data yet.
 
-    ``subjects`` picks people by name, or by the number in their name.
+    Parameters
+    ----------
+    folder : path
+        A folder with one NetCDF file for each person, or a result of notebook 07.
+    subjects : list, optional
+        Picks people by name, or by the number in their name.
+
+    Returns
+    -------
+    dict of DataArray
+        Each person's responses ([repetition] x stimulus x site x time_ms) or RDMs (site x time_ms x
+        pair), by name. Everyone's sites are in the first person's order.
     """
     folder = Path(folder)
     folder = folder / "responses" if (folder / "responses").is_dir() else folder
@@ -86,15 +99,23 @@ def open_study(folder: str | Path, subjects: Sequence | None = None) -> dict[str
         raise ValueError(f"{folder} holds no prepared recordings. Notebook 07 makes them.")
     people = {name: open_person(files[name]) for name in pick_subjects(list(files), subjects)}
     require_alike(people)
-    return people
+    sites = study_sites(people).values
+    return {
+        name: person if np.array_equal(person.site, sites) else person.sel(site=sites)
+        for name, person in people.items()
+    }
 
 
 def pick_subjects(names: list[str], subjects: Sequence | None) -> list[str]:
+    """The names that ``subjects`` gives in full or by their number, in the order of ``names``."""
     if subjects is None:
         return names
+    if not len(subjects):
+        raise ValueError("subjects is empty. Leave it out to take everyone.")
     chosen = set()
     for subject in map(str, subjects):
-        numbered = [n for n in names if re.sub(r"\D", "", n).lstrip("0") == subject.lstrip("0")]
+        number = int(subject) if subject.isdecimal() else None
+        numbered = [name for name in names if number is not None and _number(name) == number]
         matches = [subject] if subject in names else numbered
         if len(matches) != 1:
             raise ValueError(
@@ -104,45 +125,88 @@ def pick_subjects(names: list[str], subjects: Sequence | None) -> list[str]:
     return [name for name in names if name in chosen]
 
 
-def require_alike(people: dict[str, xr.DataArray]) -> None:
-    """Name the odd one out, if people differ in their sites or times."""
-    for axis, what in (("site", "vertices or sensors"), ("time_ms", "times")):
-        values = {name: person[axis].values for name, person in people.items()}
-        marks = {
-            name: fingerprint(own.round(3) + 0.0 if axis == "time_ms" else own)
-            for name, own in values.items()
-        }
-        usual = Counter(marks.values()).most_common(1)[0][0]
-        if odd := [name for name, mark in marks.items() if mark != usual]:
-            theirs, others = values[odd[0]], next(values[name] for name in marks if name not in odd)
-            raise ValueError(
-                f"The {what} of {name_some(odd)} differ from the others': {len(theirs)} from "
-                f"{theirs[0]} to {theirs[-1]}, against {len(others)} from {others[0]} to "
-                f"{others[-1]}."
-            )
+def _number(name: str) -> int | None:
+    digits = re.sub(r"\D", "", name)
+    return int(digits) if digits else None
 
 
-def study_sites(people: dict[str, xr.DataArray]) -> xr.DataArray:
+def require_alike(people: People) -> None:
+    """Name the odd one out, if people differ in their sites (in any order) or their times."""
+    for name, person in people.items():
+        if len(twice := person.site.values[person.get_index("site").duplicated()]):
+            raise ValueError(f"{name} has these sites more than once: {name_some(twice)}.")
+    sites = {name: np.sort(person.site.values) for name, person in people.items()}
+    if odd := _odd_ones(sites):
+        usual = next(own for name, own in sites.items() if name not in odd)
+        raise ValueError(
+            f"The vertices or sensors of {name_some(odd)} differ from the others'. Not everyone "
+            f"has: {name_some(sorted(map(str, set(usual) ^ set(sites[odd[0]]))))}."
+        )
+    # Adding zero turns -0.0 into 0.0.
+    times_ms = {name: person.time_ms.values.round(3) + 0.0 for name, person in people.items()}
+    if odd := _odd_ones(times_ms):
+        theirs = times_ms[odd[0]]
+        usual = next(own for name, own in times_ms.items() if name not in odd)
+        raise ValueError(
+            f"The times of {name_some(odd)} differ from the others': {len(theirs)} from "
+            f"{theirs[0]} to {theirs[-1]}, against {len(usual)} from {usual[0]} to {usual[-1]}."
+        )
+
+
+def _odd_ones(axes: dict[str, np.ndarray]) -> list[str]:
+    labels = {name: tuple(axis.tolist()) for name, axis in axes.items()}
+    usual = Counter(labels.values()).most_common(1)[0][0]
+    return [name for name, own in labels.items() if own != usual]
+
+
+def study_sites(people: People) -> xr.DataArray:
+    """The sites that a study's people share.
+
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``open_study``.
+
+    Returns
+    -------
+    DataArray, site
+        Their names, with what is known of their places as coordinates.
+    """
     return next(iter(people.values())).site
 
 
-def recorded_stimuli(people: dict[str, xr.DataArray]) -> list[str]:
-    """Every stimulus that anybody heard."""
+def recorded_stimuli(people: People) -> list[str]:
+    """Every stimulus that anybody heard.
+
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``open_study``.
+
+    Returns
+    -------
+    list of str
+        The labels, sorted.
+    """
     axes = [
         axis
         for person in people.values()
         for name, axis in person.coords.items()
-        if str(name).startswith("stimulus")
+        if name in ("stimulus", "stimulus_a", "stimulus_b")
     ]
     return sorted({str(label) for axis in axes for label in np.unique(axis.values)})
 
 
-def is_simulated(people: dict[str, xr.DataArray]) -> bool:
+def is_simulated(people: People) -> bool:
+    """Whether anybody's data come from a simulation.
+
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``open_study``.
+
+    Returns
+    -------
+    bool
+    """
     return any(person.attrs.get("simulated") for person in people.values())
-
-
-def export_study(folder: Path, target: Path) -> None:
-    """Copy a simulated study to a new folder. Its files say nothing of what was planted."""
-    if target.exists():
-        raise ValueError(f"{target} exists already. Choose a new folder to export to.")
-    shutil.copytree(folder, target / "responses")

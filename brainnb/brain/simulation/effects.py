@@ -12,7 +12,17 @@ from ..sensors import positions_mm
 
 
 class Effect(NamedTuple):
-    """The cortex around ``site`` follows ``layer``, ``latency_ms`` after each frame."""
+    """Activity to plant in a simulated study.
+
+    Attributes
+    ----------
+    layer : str
+        The layer whose frames the cortex follows.
+    site : str
+        The vertex at the centre, such as "lh-1234".
+    latency_ms : float
+        How long after each frame the cortex follows it.
+    """
 
     layer: str
     site: str
@@ -20,7 +30,18 @@ class Effect(NamedTuple):
 
 
 def central_site(region: str) -> str:
-    """The vertex nearest to the middle of a region, such as "superiortemporal-lh"."""
+    """The vertex nearest to the middle of a region.
+
+    Parameters
+    ----------
+    region : str
+        A mask as for ``cortex_sites``, such as "superiortemporal-lh".
+
+    Returns
+    -------
+    str
+        The vertex's name.
+    """
     sites = cortex_sites(region)
     points_mm = positions_mm(sites)
     return str(sites.values[np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1).argmin()])
@@ -50,7 +71,17 @@ def random_effects(layers: Iterable[str], seed: int) -> list[Effect]:
 def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:
     """The planted truth beside the peak of the group's mean fit in that hemisphere.
 
-    ``rho`` is layer x site x latency_ms. If it lacks the planted layer, its best one is used.
+    Parameters
+    ----------
+    rho : DataArray, layer x site x latency_ms
+        The mean fit. If it lacks the planted layer, its best one is used.
+    effects : list of Effect
+
+    Returns
+    -------
+    DataFrame
+        A row for each effect in a hemisphere that was fitted. ``error_mm`` is the straight line
+        from the planted site to the peak, and ``error_ms`` is how much later the peak is.
     """
     cortex, rows = cortex_sites("all"), []
     for effect in effects:

@@ -36,7 +36,18 @@ def neuromag_info(sample_rate_hz: float = 200) -> mne.Info:
 
 
 def template_head(cache: Cache | None = None) -> xr.Dataset:
-    """``gain`` and ``kernel`` (site x channel) for the whole cortex, and ``noise`` covariance."""
+    """The head of every simulated person: fsaverage5 among 306 VectorView sensors.
+
+    Parameters
+    ----------
+    cache : Cache, optional
+
+    Returns
+    -------
+    Dataset
+        ``gain`` (the forward model) and ``kernel`` (the minimum-norm inverse), each site x channel
+        for the whole cortex, and the sensors' ``noise`` covariance, all in SI units.
+    """
 
     def build(folder: Path) -> None:
         info, sites = neuromag_info(), cortex_sites("all")
@@ -134,9 +145,30 @@ def simulate_study(
     n_repetitions: int = 1,
     seed: int = 0,
 ) -> Path:
-    """Simulate a study from -150 to 600 ms, and return its folder, for ``open_study``.
+    """Simulate a MEG study in source space, from -150 to 600 ms.
 
-    With no effects, it is the unplanted control: the same words, and the same noise.
+    Parameters
+    ----------
+    activations : dict of DataArray, stimulus x frame_ms x node
+        The layers that can be planted.
+    effects : list of Effect
+        With none, this is the unplanted control: the same words, and the same noise.
+    sites : DataArray, site
+        The vertices to estimate, as from ``cortex_sites``.
+    cache : Cache
+        Where the study is kept.
+    n_people : int
+    sample_rate_hz : float
+    strength : float
+        The size of the effects; 1 leaves a peak rho near 0.1.
+    n_repetitions : int
+        Of each word. Their mean is as noisy as a single one would be.
+    seed : int
+
+    Returns
+    -------
+    Path
+        The study's folder, for ``open_study``.
     """
 
     def build(folder: Path) -> None:
