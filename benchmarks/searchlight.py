@@ -15,7 +15,7 @@ from scipy.stats import rankdata, zscore
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from brainnb import brain, rsa
-from brainnb.rsa import blocks, kernels, ranking
+from brainnb.rsa._engine import blocks, kernels, ranking
 
 LATENCIES_MS = range(0, 251, 10)
 
@@ -94,7 +94,7 @@ def main() -> None:
         (block,) = blocks.plan_blocks(patches, n_sites)
         scratch, ranks = kernels.Scratch(400, block), np.empty((n_sites, len(upper[0])), np.float32)
         steps = {
-            "distances": lambda: kernels.patch_keys(responses.values[..., :25], scratch),
+            "distances": lambda: kernels.correlation_keys(responses.values[..., :25], scratch),
             "ranking": lambda: ranking.rank_keys(scratch.padded_keys, ranks),
             "model product": lambda: ranked32 @ ranks.T,
         }

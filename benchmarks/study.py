@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from brainnb import brain, models, results, rsa, speech, stats
-from brainnb.rsa.blocks import plan_blocks
+from brainnb.rsa._engine.blocks import plan_blocks
 
 LATENCIES_MS = range(0, 251, 10)
 

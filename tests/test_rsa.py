@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import rankdata
 
 from brainnb import brain, results, rsa
-from brainnb.rsa import ceilings, ranking, windows
+from brainnb.rsa._engine import ranking, sources
 
 LATENCIES_MS = [-10, 0, 15, 30]
 # "cpu:0" takes the PyTorch path without a GPU.
@@ -78,7 +78,7 @@ def test_any_size_rate_and_patches_with_tied_models(n_words, rate_hz, density, s
 
 
 def test_small_blocks_and_layers_with_their_own_frames(monkeypatch):
-    monkeypatch.setattr(windows, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 20_000)
     random = np.random.default_rng(1)
     layers = random_layers(random, 35) | random_layers(random, 35, (-10, 12.5, 35), ["C"])
     responses, patches = random_responses(random, 35, 14), line_patches(14)
@@ -160,7 +160,7 @@ def test_noise_ceilings_equal_rsatoolbox():
 
 @pytest.mark.parametrize("distance", ["correlation", "crossnobis"])
 def test_a_map_of_ceilings_uses_the_pairs_that_everyone_has(distance, monkeypatch):
-    monkeypatch.setattr(ceilings, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 5000)
     random = np.random.default_rng(10)
     shared, models = random_responses(random, 12), rsa.model_rdms(random_layers(random, 12))
     a, b, c = (
@@ -315,7 +315,7 @@ def test_dask_with_a_killed_worker_and_a_job_array_equal_a_local_run(tmp_path):
 
     random = np.random.default_rng(11)
     for n in range(8):
-        brain.responses.write_person(tmp_path / f"sub-{n}.nc", random_responses(random, 60, 200))
+        brain.studies.write_person(tmp_path / f"sub-{n}.nc", random_responses(random, 60, 200))
     people, models = brain.open_study(tmp_path), rsa.model_rdms(random_layers(random, 60))
     arguments, latencies = (models, line_patches(200)), {"latencies_ms": range(0, 40, 2)}
     local = rsa.fit_study(people, *arguments, **latencies)

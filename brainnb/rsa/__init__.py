@@ -1,15 +1,16 @@
 """Representational similarity analysis: RDMs, the searchlight, and fits for regions."""
 
+from .brains import brain_rdms
 from .ceilings import noise_ceiling, searchlight_ceiling
 from .comparison import compare
 from .cost import estimate_cost
 from .methods import methods_paragraph
 from .pairs import pair_coords
-from .rdms import join_models, model_rdms, pattern_rdm, read_rdms, square
+from .rdms import join_models, model_rdms, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
+from .significance import map_test
 from .study import fit_study, study_rdms, window_starts_ms
-from .windows import brain_rdms
 
 __all__ = [
     "bootstrap",
@@ -18,11 +19,11 @@ __all__ = [
     "estimate_cost",
     "fit_study",
     "join_models",
+    "map_test",
     "methods_paragraph",
     "model_rdms",
     "noise_ceiling",
     "pair_coords",
-    "pattern_rdm",
     "permute_words",
     "read_rdms",
     "searchlight",

@@ -12,13 +12,14 @@ import xarray as xr
 from scipy import sparse
 
 from .. import jobs
-from .blocks import Block, plan_blocks
-from .pairs import find_pairs
-from .ranking import rank_keys, unit_ranks
+from ._engine import sources
+from ._engine.blocks import Block
+from ._engine.opening import People, heard_by_any, map_sources
+from ._engine.ranking import rank_keys, unit_ranks
+from ._engine.schedule import coords_along, nearest_times
+from ._engine.sources import RdmSource
 from .rdms import with_model_axes
-from .schedule import coords_along
-from .study import People, study_rdms, window_starts_ms
-from .windows import BLOCK_BYTES, MAX_PATCHES, Person
+from .study import window_starts_ms
 
 _MIN_WINDOWS = 4  # read at once, for everyone
 
@@ -26,10 +27,21 @@ _MIN_WINDOWS = 4  # read at once, for everyone
 def noise_ceiling(
     brain_rdms: xr.DataArray, models: xr.DataArray, *, latencies_ms: Iterable[float]
 ) -> xr.DataArray:
-    """Bounds on the fit that any model could reach, as bound x [site] x latency_ms.
+    """Bounds on the fit that any model could reach.
 
-    ``brain_rdms`` is subject x [site] x time_ms x pair; ``models`` gives only the frames. Even in
-    pure noise the upper bound is near 1 / sqrt(people).
+    Even in pure noise the upper bound is near 1 / sqrt(people). One person has no ceiling.
+
+    Parameters
+    ----------
+    brain_rdms : DataArray, subject x [site] x time_ms x pair
+    models : DataArray, [layer] x [frame_ms] x pair
+        Gives only the frames, so that the ceiling is averaged over the same windows as a fit.
+    latencies_ms : list of float
+
+    Returns
+    -------
+    DataArray, bound x [site] x latency_ms
+        The "lower" and the "upper" bound on rho; NaN where they are undefined.
     """
     has_sites = "site" in brain_rdms.dims
     rdms = brain_rdms if has_sites else brain_rdms.expand_dims("site")
@@ -52,48 +64,48 @@ def searchlight_ceiling(
     window_ms: float = 25,
     distance: str = "correlation",
 ) -> xr.DataArray:
-    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in blocks."""
-    latencies_ms, first = list(latencies_ms), next(iter(people.values()))
+    """``noise_ceiling`` for every patch. It needs all people at once, so it goes in blocks.
+
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``brain.open_study``.
+    models, patches, latencies_ms, window_ms, distance
+        As for ``searchlight``.
+
+    Returns
+    -------
+    DataArray, bound x site x latency_ms
+    """
+    latencies_ms = list(latencies_ms)
     times_ms = window_starts_ms(models, latencies_ms)
-    if "pair" in first.dims:
-        each = (
-            study_rdms(people, patches[[site]], times_ms, models)
-            for site in jobs.progress(range(patches.shape[0]), "Noise ceiling")
-        )
-        ceiling = xr.concat(
-            [noise_ceiling(rdms, models, latencies_ms=latencies_ms) for rdms in each], "site"
-        )
-    else:
-        persons = [Person(one, patches, window_ms, distance) for one in people.values()]
-        for person in persons:
-            find_pairs(models, person.stimuli)  # refuses stimuli that the models lack
-            person.drop_missing_words()
-        ceiling = _by_latency(_search_bounds(persons, times_ms), times_ms, models, latencies_ms)
-    is_square = patches.shape[0] == patches.shape[1]
-    return ceiling.assign_coords(coords_along(first, "site") if is_square else {})
+    everyone = map_sources(people, models, patches, window_ms, distance)
+    ceiling = _by_latency(_search_bounds(everyone, times_ms), times_ms, models, latencies_ms)
+    return ceiling.assign_coords(everyone[0].site_coords)
 
 
-def _search_bounds(persons: list[Person], times_ms: np.ndarray) -> np.ndarray:
+def _search_bounds(everyone: list[RdmSource], times_ms: np.ndarray) -> np.ndarray:
     """Patch x time x bound."""
-    patches = persons[0].patches
-    bounds = np.full((patches.shape[0], len(times_ms), 2), np.nan)
-    shared = set.intersection(*(set(person.stimuli) for person in persons))
-    if len(shared) < 3:
+    bounds = np.full((everyone[0].patches.shape[0], len(times_ms), 2), np.nan)
+    stimuli = heard_by_any(everyone)
+    pairs = np.array([source.pairs_among(stimuli) for source in everyone])
+    pairs = pairs.compress((pairs >= 0).all(axis=0), axis=1)
+    if pairs.shape[1] < 3:
         return bounds
-    pairs = [person.pairs_among(sorted(shared)) for person in persons]
-    bytes_a_patch = 4 * len(persons) * len(pairs[0]) + 12 * max(p.n_pairs for p in persons)
-    n_patches = int(np.clip(BLOCK_BYTES // bytes_a_patch, 1, MAX_PATCHES))
-    jobs.require_memory(4 * n_patches * bytes_a_patch, "This noise ceiling", "Use fewer words.")
-    n_threads = jobs.n_workers(2 * BLOCK_BYTES)
+    bytes_a_patch = 4 * pairs.size + 12 * max(source.n_pairs for source in everyone)
+    blocks = everyone[0].blocks(bytes_a_patch)
+    n_bytes = 4 * bytes_a_patch * max(len(block.patches) for block in blocks)
+    jobs.require_memory(n_bytes, "This noise ceiling", "Use fewer words.")
+    n_threads = jobs.n_workers(2 * sources.BLOCK_BYTES)
     step = max(_MIN_WINDOWS, n_threads)
-    for block in jobs.progress(plan_blocks(patches, n_patches), "Noise ceiling"):
+    for block in jobs.progress(blocks, "Noise ceiling"):
         for first in range(0, len(times_ms), step):
             starts_ms = times_ms[first : first + step]
             windows = (
-                [window for run in person.windows(block, starts_ms) for _, window in run]
-                for person in persons
+                [window for run in source.windows(block, starts_ms) for _, window in run]
+                for source in everyone
             )
-            work = functools.partial(_window_bounds, persons, pairs, block)
+            work = functools.partial(_window_bounds, everyone, pairs, block)
             outcomes = jobs.on_threads(work, list(zip(*windows, strict=True)), None, n_threads)
             for time, outcome in enumerate(outcomes, first):
                 bounds[block.patches, time] = outcome
@@ -101,18 +113,18 @@ def _search_bounds(persons: list[Person], times_ms: np.ndarray) -> np.ndarray:
 
 
 def _window_bounds(
-    persons: list[Person], pairs: list[np.ndarray], block: Block, windows: Sequence[np.ndarray]
+    everyone: list[RdmSource], pairs: np.ndarray, block: Block, windows: Sequence[np.ndarray]
 ) -> list[tuple[float, float]]:
     ranks = [
-        person.ranks(window, block, own)
-        for person, window, own in zip(persons, windows, pairs, strict=True)
+        source.ranks(window, block, own)
+        for source, window, own in zip(everyone, windows, pairs, strict=True)
     ]
     return [_bounds(np.stack(rows)) for rows in zip(*ranks, strict=True)]
 
 
 def _bounds(ranks: np.ndarray) -> tuple[float, float]:
     """The lower and upper bound, from ``unit_ranks`` as person x pair."""
-    if np.isnan(ranks[:, 0]).any():
+    if len(ranks) < 2 or np.isnan(ranks[:, 0]).any():
         return np.nan, np.nan
     # Back to doubled centred ranks, the lowest of which is its count minus the number of pairs.
     # They are whole numbers, so tied sums of them stay tied.
@@ -130,12 +142,8 @@ def _by_latency(
     bounds: np.ndarray, times_ms: np.ndarray, models: xr.DataArray, latencies_ms: list[float]
 ) -> xr.DataArray:
     """Average site x time x bound over the same windows as a fit."""
-    coords = {"time_ms": times_ms, "bound": ["lower", "upper"]}
-    by_time = xr.DataArray(bounds, coords, ("site", "time_ms", "bound"), "ceiling")
-    meetings_ms = xr.DataArray(
-        np.add.outer(latencies_ms, with_model_axes(models).frame_ms.values),
-        {"latency_ms": latencies_ms},
-        ("latency_ms", "frame"),
-    )
-    averaged = by_time.sel(time_ms=meetings_ms, method="nearest").mean("frame", skipna=False)
-    return averaged.transpose("bound", ...)
+    meetings_ms = np.add.outer(latencies_ms, with_model_axes(models).frame_ms.values)
+    averaged = bounds[:, nearest_times(times_ms, meetings_ms)].mean(axis=2)
+    coords = {"latency_ms": latencies_ms, "bound": ["lower", "upper"]}
+    ceiling = xr.DataArray(averaged, coords, ("site", "latency_ms", "bound"), "ceiling")
+    return ceiling.transpose("bound", ...)

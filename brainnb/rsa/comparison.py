@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import xarray as xr
 
-from .pairs import find_pairs, pair_places, pair_table
-from .ranking import unit_ranks
-from .rdms import require_axes, with_model_axes
-from .schedule import Schedule, coords_along, person_models, report_undefined
+from ._engine.ranking import unit_ranks
+from ._engine.schedule import Schedule, coords_along, person_models, report_undefined
+from .pairs import find_pairs, pair_places, pair_table, require_axes
+from .rdms import with_model_axes
 
 
 def compare(
@@ -18,11 +18,24 @@ def compare(
     latencies_ms: Iterable[float],
     controls: Sequence[str] = (),
 ) -> xr.DataArray:
-    """The searchlight's fit, from RDMs with the axes [subject] x [site] x time_ms x pair.
+    """The searchlight's fit, from brain RDMs.
 
-    Frame f at latency k meets the brain RDM nearest to f + k. ``models`` may have a ``subject``
-    axis, and needs no ``layer`` or ``frame_ms``. Pairs that are NaN throughout for a person are
-    left out. ``controls`` names layers to partial out; such fits describe, and test nothing.
+    Frame f at latency k meets the brain RDM nearest to f + k, which must lie within half a step.
+
+    Parameters
+    ----------
+    brain_rdms : DataArray, [subject] x [site] x time_ms x pair
+        Pairs that are NaN throughout for a person are left out.
+    models : DataArray, [subject] x [layer] x [frame_ms] x pair
+    latencies_ms : list of float
+        Increasing.
+    controls : list of str
+        Layers to partial out. Such fits describe, and test nothing.
+
+    Returns
+    -------
+    DataArray, [subject] x layer x [site] x latency_ms
+        Spearman's rho, averaged over frames.
     """
     require_axes(brain_rdms, ["time_ms"], "brain_rdms")
     latencies_ms = list(latencies_ms)
@@ -39,13 +52,6 @@ def model_places(brain_rdms: xr.DataArray, models: xr.DataArray) -> np.ndarray:
     """For each of the brain's pairs, its place on the models' pair axis (-1 if absent)."""
     find_pairs(models, pair_table(brain_rdms)[0])  # refuses stimuli that the models lack
     return pair_places(models, brain_rdms)
-
-
-def nearest_times(times_ms: np.ndarray, schedule: Schedule) -> np.ndarray:
-    """The index of the brain RDM for each of a schedule's times."""
-    half_step_ms = np.diff(np.sort(times_ms)).min() / 2 if len(times_ms) > 1 else 0
-    schedule.check_fits(times_ms.min() - half_step_ms, times_ms.max() + half_step_ms)
-    return np.abs(schedule.times_ms[:, None] - times_ms).argmin(axis=1)
 
 
 def _compare_one(
@@ -67,7 +73,7 @@ def _compare_one(
     is_control = np.isin(models.layer.values, controls)[schedule.layers]
     between = (schedule.ranks @ schedule.ranks.T).astype(float) if controls else np.empty(0)
     fit = schedule.new_fit(len(values))
-    for time, nearest in enumerate(nearest_times(brain.time_ms.values.astype(float), schedule)):
+    for time, nearest in enumerate(schedule.nearest(brain.time_ms.values.astype(float))):
         rows = schedule.rows(time)
         rho = unit_ranks(values[:, nearest].take(kept, axis=1)) @ schedule.ranks[rows].T
         if controls:

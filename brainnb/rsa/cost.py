@@ -7,10 +7,10 @@ import xarray as xr
 from scipy import sparse
 
 from .. import jobs
-from .blocks import plan_blocks
-from .rdms import model_rdms
+from ._engine.blocks import plan_blocks
+from ._engine.opening import People, rdm_source
+from .pairs import pair_coords
 from .search import memory_needed, searchlight
-from .study import People
 
 
 def estimate_cost(
@@ -20,42 +20,47 @@ def estimate_cost(
     n_frames: int = 27,
     n_latencies: int = 36,
 ) -> dict[str, float]:
-    """Roughly the minutes and gigabytes that a study's searchlight needs, from a short trial."""
+    """Roughly what a study's searchlight needs on this machine, from a short trial.
+
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``brain.open_study``.
+    patches : sparse boolean array, patch x site
+    n_layers, n_frames, n_latencies : int
+        The size of the analysis; by default notebook 04's.
+
+    Returns
+    -------
+    dict
+        "minutes" and "gigabytes".
+    """
     person = next(iter(people.values()))
-    if "pair" in person.dims:
-        return {"minutes": 0.0, "gigabytes": round(person.nbytes / 1e9, 1)}
-    n_words, step_ms = person.sizes["stimulus"], float(np.diff(person.time_ms)[0])
-    noise = np.random.default_rng(0).standard_normal((n_layers * n_frames // 2, n_words, 1, 8))
-    coords = {"stimulus": person.stimulus.values, "frame_ms": [0.0]}
-    models = model_rdms(
-        {
-            str(n): xr.DataArray(x, coords, ("stimulus", "frame_ms", "node"))
-            for n, x in enumerate(noise)
-        }
-    )
-    some = patches[plan_blocks(patches, 600)[0].patches]
-    seconds = []
-    for n_windows in (
-        1,
-        1,
-        1 + 4 * jobs.n_cores(),
-    ):  # the first compiles; the second is the overhead
+    source = rdm_source(person, patches, _window_ms(person), "auto", for_map=True)
+    random, n_words = np.random.default_rng(0), len(source.listed)
+    # A window meets about half of the frames.
+    noise = random.random((n_layers * n_frames // 2, n_words * (n_words - 1) // 2))
+    models = xr.DataArray(noise, pair_coords(source.listed), ("layer", "pair"))
+    some = source.patches[plan_blocks(source.patches, 600)[0].patches]
+    starts_ms = np.sort(source.times_ms[source.times_ms <= source.start_range_ms[1]])
+    n_windows = min(1 + 4 * jobs.n_cores(), len(starts_ms))
+
+    def seconds(n_starts: int) -> float:
+        options: dict = {"window_ms": _window_ms(person), "distance": "auto"}
         started = time.perf_counter()
-        searchlight(
-            person,
-            models,
-            some,
-            latencies_ms=float(person.time_ms[0]) + step_ms * np.arange(n_windows),
-        )
-        seconds.append(time.perf_counter() - started)
-    per_window = (
-        max(seconds[2] - seconds[1], seconds[2] / 10)
-        / (n_windows - 1)
-        * patches.shape[0]
-        / some.shape[0]
-    )
-    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies) * min(
-        jobs.n_cores(), 8
-    )
-    minutes = len(people) * (seconds[1] + per_window * (n_frames + n_latencies - 1)) / 60
+        searchlight(person, models, some, latencies_ms=starts_ms[:n_starts], **options)
+        return time.perf_counter() - started
+
+    seconds(1)  # compiles the kernels
+    overhead, whole = seconds(1), seconds(n_windows)
+    per_window = max(whole - overhead, whole / 10) / max(n_windows - 1, 1)
+    per_window *= patches.shape[0] / some.shape[0]
+    minutes = len(people) * (overhead + per_window * (n_frames + n_latencies - 1)) / 60
+    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies)
+    n_bytes *= min(jobs.n_cores(), 8)
     return {"minutes": round(minutes, 1), "gigabytes": round(1 + n_bytes / 1e9, 1)}
+
+
+def _window_ms(person: xr.DataArray) -> float:
+    """The usual 25 ms, or one sample if that is longer."""
+    return float(np.diff(person.time_ms.values).max(initial=25))

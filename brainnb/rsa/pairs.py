@@ -12,6 +12,15 @@ from ..text import name_some
 PAIR_LABELS = ("stimulus_a", "stimulus_b")
 
 
+def require_axes(array: xr.DataArray, labelled: Iterable[str], what: str) -> None:
+    if not isinstance(array, xr.DataArray):
+        raise TypeError(f"{what} must be an xarray.DataArray, not {type(array).__name__}.")
+    if missing := [axis for axis in labelled if axis not in array.dims or axis not in array.coords]:
+        raise ValueError(
+            f"{what} must have labelled axes {', '.join(missing)}; found {array.dims}."
+        )
+
+
 def unique_labels(labels: Iterable, where: str) -> list[str]:
     names = [str(label) for label in labels]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
@@ -20,7 +29,18 @@ def unique_labels(labels: Iterable, where: str) -> list[str]:
 
 
 def pair_coords(stimuli: Iterable) -> dict[str, tuple]:
-    """Coordinates for a ``pair`` axis in the order of SciPy's ``pdist``."""
+    """Labels for a ``pair`` axis in the order of SciPy's ``pdist``.
+
+    Parameters
+    ----------
+    stimuli : list
+        The labels of the rows that ``pdist`` was given.
+
+    Returns
+    -------
+    dict
+        The coordinates ``stimulus_a`` and ``stimulus_b``, for xarray.
+    """
     labels = np.array(unique_labels(stimuli, "the list"))
     ends = np.triu_indices(len(labels), 1)
     return {name: ("pair", labels[end]) for name, end in zip(PAIR_LABELS, ends, strict=True)}
@@ -42,13 +62,27 @@ def pair_table(rdms: xr.DataArray) -> tuple[pd.Index, np.ndarray]:
     return pd.Index([str(label) for label in stimuli]), table
 
 
+def pair_ends(rdms: xr.DataArray) -> tuple[pd.Index, np.ndarray]:
+    """The stimuli, and each pair's two places among them, as 2 x pair."""
+    stimuli, table = pair_table(rdms)
+    rows, columns = np.nonzero(np.triu(table >= 0))
+    return stimuli, np.stack([rows, columns])[:, np.argsort(table[rows, columns])]
+
+
 def find_pairs(rdms: xr.DataArray, stimuli: Iterable[str]) -> np.ndarray:
     """The part of ``pair_table`` for these stimuli, all of which the RDMs must have."""
     known, table = pair_table(rdms)
-    wanted = pd.Index(stimuli)
+    wanted = pd.Index(list(stimuli))
     if len(strangers := wanted.difference(known)):
         raise ValueError(f"These recordings have no matching stimulus: {name_some(strangers)}.")
     return table[np.ix_(*[known.get_indexer(wanted)] * 2)]
+
+
+def require_pairs(places: np.ndarray) -> np.ndarray:
+    """Refuse places on the models' pair axis of which some are absent."""
+    if n_absent := (places < 0).sum():
+        raise ValueError(f"The models lack {n_absent} pairs of the recorded words.")
+    return places
 
 
 def pair_places(rdms: xr.DataArray, like: xr.DataArray) -> np.ndarray:

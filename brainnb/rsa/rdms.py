@@ -1,7 +1,7 @@
 """RDMs as labelled arrays: making, reading, joining and unfolding them."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,30 +10,27 @@ from scipy.spatial.distance import pdist
 
 from .. import jobs
 from ..text import name_some
-from .distances import correlation_distances
-from .pairs import (
-    PAIR_LABELS,
-    align_pairs,
-    pair_coords,
-    pair_table,
-    unique_labels,
-)
+from ._engine.definition import correlation_distances
+from ._engine.schedule import SLACK_MS, reach_ms
+from .pairs import PAIR_LABELS, align_pairs, pair_coords, pair_table, require_axes, unique_labels
 
-
-def require_axes(array: xr.DataArray, labelled: Iterable[str], what: str) -> None:
-    if not isinstance(array, xr.DataArray):
-        raise TypeError(f"{what} must be an xarray.DataArray, not {type(array).__name__}.")
-    if missing := [axis for axis in labelled if axis not in array.dims or axis not in array.coords]:
-        raise ValueError(
-            f"{what} must have labelled axes {', '.join(missing)}; found {array.dims}."
-        )
+FRAME_REACH_MS = 25  # a frame this near to another shares some of its sound
 
 
 def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") -> xr.DataArray:
-    """The distance between every two words, as layer x frame_ms x pair.
+    """The distance between every two words, for each layer and frame.
 
-    Each layer is stimulus x frame_ms x node. ``metric`` is "correlation" or "euclidean". Frames
-    that a word lacks (NaN) or that a layer does not have are NaN, and fits leave them out.
+    Parameters
+    ----------
+    layers : dict of DataArray, stimulus x frame_ms x node
+        As from ``models.word_activations``.
+    metric : "correlation" or "euclidean"
+
+    Returns
+    -------
+    DataArray, layer x frame_ms x pair
+        Frames that a word lacks (NaN) or that a layer does not have are NaN, and fits leave them
+        out.
     """
     if metric not in ("correlation", "euclidean"):
         raise ValueError(f"metric is {metric!r}; it must be 'correlation' or 'euclidean'.")
@@ -83,7 +80,17 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
 
 
 def square(rdm: xr.DataArray) -> xr.DataArray:
-    """One RDM as a stimulus x stimulus matrix, to look at."""
+    """Unfold one RDM, to look at it.
+
+    Parameters
+    ----------
+    rdm : DataArray, pair
+
+    Returns
+    -------
+    DataArray, stimulus_a x stimulus_b
+        Symmetric, with NaN on the diagonal.
+    """
     stimuli, table = pair_table(rdm)
     matrix = np.where(table >= 0, rdm.values[table], np.nan)
     return xr.DataArray(matrix, dict.fromkeys(PAIR_LABELS, stimuli.to_numpy()), PAIR_LABELS)
@@ -98,15 +105,25 @@ def with_model_axes(models: xr.DataArray) -> xr.DataArray:
 
 
 def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
-    """Put more models beside the first, in its frames: their nearest, or their only one."""
+    """Put more models beside the first, in its frames and its order of pairs.
+
+    Parameters
+    ----------
+    models : DataArray, layer x frame_ms x pair
+    *others : DataArray, [layer] x [frame_ms] x pair
+        One with a single frame, or no such axis, is the same in every frame. Any other gives its
+        nearest frame, which must lie within 25 ms or half of its step.
+
+    Returns
+    -------
+    DataArray, layer x frame_ms x pair
+    """
     parts = [models]
     for other in others:
-        if "frame_ms" not in other.dims:
-            other = other.expand_dims(frame_ms=models.frame_ms.values)
-        other = other.reindex(frame_ms=models.frame_ms.values, method="nearest", tolerance=20)
+        other = _in_frames(with_model_axes(other), models.frame_ms.values)
         if lacking := sorted(set(pair_table(models)[0]) - set(pair_table(other)[0])):
             raise ValueError(f"A control model lacks these stimuli: {name_some(lacking)}.")
-        other = align_pairs(with_model_axes(other), models)
+        other = align_pairs(other, models)
         if "lookahead_ms" not in other.coords:
             other = other.assign_coords(lookahead_ms=("layer", [np.nan] * other.sizes["layer"]))
         parts.append(other)
@@ -118,26 +135,35 @@ def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
     return joined
 
 
+def _in_frames(rdms: xr.DataArray, frames_ms: np.ndarray) -> xr.DataArray:
+    own_ms = rdms.frame_ms.values
+    gaps_ms = np.abs(np.subtract.outer(frames_ms, own_ms))
+    is_unmet = gaps_ms.min(axis=1) > max(FRAME_REACH_MS, reach_ms(own_ms)) + SLACK_MS
+    if len(own_ms) > 1 and is_unmet.any():
+        raise ValueError(
+            f"The RDMs of {name_some(rdms.layer.values)} have no frame for "
+            f"{frames_ms[is_unmet][-1]:g} ms. They run from {own_ms.min():g} to {own_ms.max():g} "
+            f"ms, and the model's from {frames_ms.min():g} to {frames_ms.max():g} ms."
+        )
+    return rdms.isel(frame_ms=gaps_ms.argmin(axis=1)).assign_coords(frame_ms=frames_ms)
+
+
 def read_rdms(path: str | Path) -> xr.DataArray:
-    """Read RDMs from a NetCDF file that holds one array with a labelled ``pair`` axis."""
+    """Read RDMs that were made elsewhere.
+
+    Parameters
+    ----------
+    path : path
+        A NetCDF file that holds one array, with ``stimulus_a`` and ``stimulus_b`` along ``pair``.
+
+    Returns
+    -------
+    DataArray
+        With the file's axes.
+    """
     try:
         rdms = xr.load_dataarray(path, engine="h5netcdf")
     except (OSError, ValueError) as error:
         raise ValueError(f"{path} is damaged, or is not a NetCDF-4 file of one array.") from error
     pair_table(rdms)
     return rdms
-
-
-def pattern_rdm(responses: xr.DataArray, start_ms: float, window_ms: float = 25) -> xr.DataArray:
-    """The square correlation RDM of one patch's responses in one window, to look at.
-
-    For a patch's RDMs, it is their mean at the nearest time.
-    """
-    if "pair" in responses.dims:
-        return square(responses.sel(time_ms=start_ms, method="nearest").mean("site"))
-    window = responses.sel(time_ms=slice(start_ms - 1e-4, start_ms + window_ms - 1e-4))
-    window = window.mean("repetition") if "repetition" in window.dims else window
-    patterns = window.transpose("stimulus", ...).values.reshape(window.sizes["stimulus"], -1)
-    distances = correlation_distances(patterns)
-    np.fill_diagonal(distances, np.nan)
-    return xr.DataArray(distances, dict.fromkeys(PAIR_LABELS, window.stimulus.values), PAIR_LABELS)

@@ -6,17 +6,22 @@ import numpy as np
 import xarray as xr
 
 from .. import jobs
-from .comparison import model_places, nearest_times
-from .pairs import pair_table
-from .ranking import unit_ranks
+from ..stats.group import share_at_least
+from ._engine.ranking import unit_ranks
+from ._engine.schedule import Schedule
+from ._engine.shuffles import Shuffler
+from .pairs import find_pairs, pair_ends, pair_table, require_pairs
 from .rdms import with_model_axes
-from .schedule import Schedule
 
 _BATCH_VALUES = 2**23
+TIE = 1e-6  # so that a shuffle that changes nothing counts, whatever the rounding
 
 
 class _Region:
-    """Ranked brain RDMs (time x subject x pair, 0 where missing) and the models that they meet."""
+    """Ranked brain RDMs (time x subject x pair, 0 where missing) and the models that they meet.
+
+    The stimuli are those that anybody heard, sorted, and the pairs are in ``pdist``'s order.
+    """
 
     def __init__(
         self, brain_rdms: xr.DataArray, models: xr.DataArray, latencies_ms: Iterable[float]
@@ -25,25 +30,26 @@ class _Region:
             raise ValueError(
                 "This needs one region's RDMs, subject x time_ms x pair, and shared models."
             )
-        self.stimuli, self.table = pair_table(brain_rdms)
-        places = model_places(brain_rdms, models)
-        if (places < 0).any() or len(places) < len(self.stimuli) * (len(self.stimuli) - 1) // 2:
-            raise ValueError("Resampling words needs every pair of them, in brain and models.")
-        self.schedule = Schedule(with_model_axes(models), places, latencies_ms)
         values = brain_rdms.transpose("subject", "time_ms", "pair").values
-        times = nearest_times(brain_rdms.time_ms.values.astype(float), self.schedule)
-        self.has_pair = np.array([np.isfinite(person).any(axis=0) for person in values])
+        has_pair = np.array([np.isfinite(person).any(axis=0) for person in values])
+        listed, ends = pair_ends(brain_rdms)
+        heard = listed[np.unique(ends[:, has_pair.any(axis=0)])] if has_pair.any() else listed
+        self.stimuli = sorted(heard)
+        self.ends = np.triu_indices(len(heard), 1)
+        own = find_pairs(brain_rdms, self.stimuli)[self.ends]
+        if (own < 0).any():
+            raise ValueError("Resampling words needs every pair of them in the brain's RDMs.")
+        find_pairs(models, pair_table(brain_rdms)[0])  # refuses stimuli that the models lack
+        places = require_pairs(find_pairs(models, self.stimuli)[self.ends])
+        self.schedule = Schedule(with_model_axes(models), places, latencies_ms)
+        times = self.schedule.nearest(brain_rdms.time_ms.values.astype(float))
+        self.has_pair = has_pair.take(own, axis=1)
         self.ranks = np.zeros((len(times), *self.has_pair.shape), np.float32)
         for number, (person, has) in enumerate(zip(values, self.has_pair, strict=True)):
-            self.ranks[:, number, has] = (
-                unit_ranks(person[times].compress(has, axis=1)) if has.any() else np.nan
-            )
-        rows, columns = np.nonzero(np.triu(self.table >= 0))
-        self.ends = np.stack([rows, columns])[:, np.argsort(self.table[rows, columns])]
-
-    def batches(self, n_draws: int) -> list[slice]:
-        step = max(1, _BATCH_VALUES // self.ends.shape[1])
-        return [slice(first, first + step) for first in range(0, n_draws, step)]
+            if has.any():
+                self.ranks[:, number, has] = unit_ranks(person[times].take(own[has], axis=1))
+            else:
+                self.ranks[:, number], has[:] = np.nan, True
 
 
 def permute_words(
@@ -54,41 +60,38 @@ def permute_words(
     n_permutations: int = 1000,
     seed: int = 0,
 ) -> xr.Dataset:
-    """Test the group's mean fit against shuffles of the word labels, the same for all people.
+    """Test the mean fit against shuffles of the word labels, the same for all people.
 
-    Unlike sign flips, this is not fooled by structure that all people share and that resembles
-    the model by chance. Gives ``rho``, ``p`` (corrected over latencies) and ``p_corrected`` (over
-    layers too), each layer x latency_ms. The true labels count as one of the permutations.
+    Unlike sign flips, this works for one person, and is not fooled by structure that all people
+    share and that resembles the model by chance. It holds for these people only.
+
+    Parameters
+    ----------
+    brain_rdms : DataArray, subject x time_ms x pair
+        One region's. People may lack words.
+    models : DataArray, [layer] x [frame_ms] x pair
+    latencies_ms : list of float
+    n_permutations : int
+        The true labels count as one of them.
+    seed : int
+
+    Returns
+    -------
+    Dataset, layer x latency_ms
+        ``rho``; ``p``, corrected over latencies; and ``p_corrected``, over layers too. If people
+        lack words, ``rho`` is close to the mean of their fits, and not equal to it.
     """
     region = _Region(brain_rdms, models, latencies_ms)
-    schedule = region.schedule
-    group = (region.ranks / np.sqrt(region.has_pair.mean(axis=1, dtype=np.float32))[:, None]).mean(
-        axis=1
-    )
-    orders = np.tile(np.arange(len(region.stimuli)), (n_permutations, 1))
-    orders[1:] = np.random.default_rng(seed).permuted(orders[1:], axis=1)
-
-    def fit_batch(batch: slice) -> np.ndarray:
-        shuffled = region.table[orders[batch][:, region.ends[0]], orders[batch][:, region.ends[1]]]
-        fit = schedule.new_fit(len(shuffled))
-        for time, ranks in enumerate(group):
-            schedule.add(fit, time, ranks.take(shuffled) @ schedule.ranks[schedule.rows(time)].T)
-        return fit
-
-    fits = np.concatenate(
-        list(jobs.on_threads(fit_batch, region.batches(n_permutations), "Shuffling words")), 2
-    )
-    null = schedule.label(fits, {}, "draw")
+    # Ranks of length one over fewer pairs meet a shorter part of the models' ranks.
+    shares = region.has_pair.mean(axis=1, dtype=np.float32)
+    group = (region.ranks / np.sqrt(shares)[:, None]).mean(axis=1)
+    shuffler = Shuffler(region.schedule, len(region.stimuli), n_permutations, seed)
+    fits = np.concatenate(list(shuffler.fits(group[..., None], "Shuffling words")), axis=2)
+    null = region.schedule.label(fits[..., 0].astype(float), {}, "draw")
     rho, peaks = null.isel(draw=0), null.max("latency_ms")
-    slack = 1e-7  # so that a shuffle that changes nothing counts, whatever the rounding
-    p = {"p": peaks, "p_corrected": peaks.max("layer")}
-    return xr.Dataset(
-        {"rho": rho}
-        | {
-            name: (rho - slack <= peak).mean("draw").where(rho.notnull())
-            for name, peak in p.items()
-        }
-    )
+    p = [share_at_least(own, fit - TIE) for own, fit in zip(peaks.values, rho.values, strict=True)]
+    corrected = share_at_least(peaks.max("layer").values, rho.values - TIE)
+    return xr.Dataset({"rho": rho, "p": rho.copy(data=p), "p_corrected": rho.copy(data=corrected)})
 
 
 def bootstrap(
@@ -99,10 +102,24 @@ def bootstrap(
     n_draws: int = 1000,
     seed: int = 0,
 ) -> xr.DataArray:
-    """The group's mean fit for draws of people and of words, as layer x draw x latency_ms.
+    """The mean fit for draws of people and of words; with one person, of words alone.
 
     A pair counts as often as its two words were drawn, and a word is never paired with itself.
-    Ranks are those of the whole sample. Drawing both at once errs towards wide intervals.
+    Ranks are those of the whole sample. This errs towards wide intervals.
+
+    Parameters
+    ----------
+    brain_rdms : DataArray, subject x time_ms x pair
+        One region's. People may lack words.
+    models : DataArray, [layer] x [frame_ms] x pair
+    latencies_ms : list of float
+    n_draws : int
+    seed : int
+
+    Returns
+    -------
+    DataArray, layer x draw x latency_ms
+        Mean rho. Every layer has the same draws, so their differences are paired.
     """
     region = _Region(brain_rdms, models, latencies_ms)
     schedule, random = region.schedule, np.random.default_rng(seed)
@@ -129,5 +146,7 @@ def bootstrap(
             schedule.add(fit, time, scores @ schedule.ranks[rows].T / model_spreads[:, rows])
         return fit
 
-    fits = list(jobs.on_threads(fit_batch, region.batches(n_draws), "Bootstrap"))
+    step = max(1, _BATCH_VALUES // region.has_pair.shape[1])
+    batches = [slice(first, first + step) for first in range(0, n_draws, step)]
+    fits = list(jobs.on_threads(fit_batch, batches, "Bootstrap"))
     return schedule.label(np.concatenate(fits, axis=2), {}, "draw")

@@ -1,8 +1,7 @@
 """The same analyses for every person of a study: resumable, and on a cluster if there is one."""
 
 import functools
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,14 @@ from scipy import sparse
 
 from .. import jobs
 from ..store import Cache, fingerprint
-from .comparison import compare
+from ._engine.opening import People, with_same_sites
+from ._engine.schedule import coords_along
+from .brains import brain_rdms
 from .pairs import align_pairs, pair_table
 from .rdms import with_model_axes
-from .schedule import coords_along
 from .search import searchlight
-from .windows import brain_rdms
 
-People = Mapping[str, xr.DataArray]  # responses, or RDMs with a ``pair`` axis, by subject
+_HASHED_AT_ONCE = 2**24
 
 
 def fit_study(
@@ -27,19 +26,34 @@ def fit_study(
     patches: sparse.sparray,
     *,
     latencies_ms: Iterable[float],
+    window_ms: float = 25,
+    distance: str = "correlation",
     cache: Cache | None = None,
     scheduler: str | None = None,
     device: str = "cpu",
-    **options: Any,
 ) -> xr.DataArray:
-    """``searchlight`` for each person, as subject x layer x site x latency_ms.
+    """``searchlight`` for each person.
 
-    A person's fit is kept in the cache, so a killed run resumes and a job array can share it.
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``brain.open_study``.
+    models, patches, latencies_ms, window_ms, distance, device
+        As for ``searchlight``.
+    cache : Cache, optional
+        Keeps each person's fit, so that a killed run resumes and a job array can share it.
+    scheduler : str, optional
+        A Dask scheduler's address or file.
+
+    Returns
+    -------
+    DataArray, subject x layer x site x latency_ms
+        Mean rho; ``attrs["n_undefined"]`` counts the NaNs.
     """
-    options["latencies_ms"] = list(latencies_ms)
+    options = {"latencies_ms": list(latencies_ms), "window_ms": window_ms, "distance": distance}
     key = fingerprint(models, patches, options)
-    fit = functools.partial(_fit_person, models, patches, options, device, cache or Cache(), key)
-    labelled = [person.assign_coords(subject=name) for name, person in people.items()]
+    fit = functools.partial(_fit_person, models, patches, options | {"device": device}, cache, key)
+    labelled = [one.assign_coords(subject=name) for name, one in with_same_sites(people).items()]
     fits = jobs.on_cluster(fit, labelled, "People", scheduler)
     stacked = xr.concat(
         fits, xr.Variable("subject", list(people)), coords="minimal", compat="override"
@@ -51,27 +65,41 @@ def _fit_person(
     models: xr.DataArray,
     patches: sparse.sparray,
     options: dict[str, Any],
-    device: str,
-    cache: Cache,
+    cache: Cache | None,
     key: str,
     person: xr.DataArray,
 ) -> xr.DataArray:
-    def compute() -> xr.DataArray:
-        if "pair" in person.dims:
-            return compare(person, models, latencies_ms=options["latencies_ms"])
-        return searchlight(person, models, patches, device=device, **options)
+    compute = functools.partial(searchlight, person, models, patches, **options)
+    return cache.array("fit", [key, person_key(person)], compute) if cache else compute()
 
-    # Arithmetic clears an array's source, and selection shows in its coordinates.
-    source = person.encoding.get("source")
-    identity = (
-        [Path(source), {name: axis.values for name, axis in person.coords.items()}]
-        if source
-        else person
-    )
-    return cache.array("fit", [key, identity], compute)
+
+def person_key(person: xr.DataArray) -> str:
+    """A fingerprint of a person's labels and values, which never holds all values in memory."""
+    labels = [person.dims, {str(name): axis.values for name, axis in person.coords.items()}]
+    # Sources that are still to be multiplied out count by their file and the part that is picked:
+    # the product's last bits differ between the machines of a job array.
+    lazy: Any = person.variable._data
+    if file := getattr(getattr(lazy, "array", None), "source_file", None):
+        picks = [str(pick) if isinstance(pick, slice) else pick for pick in lazy.key.tuple]
+        return fingerprint(labels, file, picks)
+    step = max(1, _HASHED_AT_ONCE * len(person) // max(person.size, 1))
+    parts = (person.variable[first : first + step].values for first in range(0, len(person), step))
+    return fingerprint(labels, [fingerprint(part) for part in parts])
 
 
 def window_starts_ms(models: xr.DataArray, latencies_ms: Iterable[float]) -> np.ndarray:
+    """The times at which a fit needs brain RDMs: every frame plus every latency.
+
+    Parameters
+    ----------
+    models : DataArray, [layer] x [frame_ms] x pair
+    latencies_ms : list of float
+
+    Returns
+    -------
+    ndarray
+        Increasing times in ms.
+    """
     frames_ms = with_model_axes(models).frame_ms.values
     return np.unique(np.add.outer(frames_ms, list(latencies_ms)).round(6))
 
@@ -81,25 +109,35 @@ def study_rdms(
     patches: sparse.csr_array,
     times_ms: np.ndarray,
     models: xr.DataArray,
-    **options: Any,
+    *,
+    window_ms: float = 25,
+    distance: str = "correlation",
 ) -> xr.DataArray:
-    """Everyone's RDMs for a few patches, as subject x site x time_ms x the models' pairs.
+    """``brain_rdms`` for each person, for a few patches or regions.
 
-    RDMs that a person already has are averaged over each patch's sites.
+    Parameters
+    ----------
+    people : dict of DataArray
+        As from ``brain.open_study``.
+    patches, times_ms, window_ms, distance
+        As for ``brain_rdms``.
+    models : DataArray, ... x pair
+        Gives only the pairs.
+
+    Returns
+    -------
+    DataArray, subject x site x time_ms x pair
+        NaN for the pairs that a person lacks.
     """
-    stimuli = list(pair_table(models)[0])
-    shape = (len(people), patches.shape[0], len(times_ms), len(stimuli) * (len(stimuli) - 1) // 2)
+    stimuli, times_ms = list(pair_table(models)[0]), np.unique(np.asarray(times_ms, float))
+    shape = (len(people), patches.shape[0], len(times_ms), models.sizes["pair"])
     jobs.require_memory(12 * np.prod(shape, dtype=float), "Everyone's RDMs", "Use fewer latencies.")
     values = np.empty(shape)
-    for own, person in zip(
-        values, jobs.progress(people.values(), "RDMs" if len(people) > 1 else None), strict=True
-    ):
-        if "pair" in person.dims:
-            near = person.sel(time_ms=times_ms, method="nearest")
-            means = [near.isel(site=row.nonzero()[-1]).mean("site") for row in patches]
-            rdms = xr.concat(means, "site").transpose("site", "time_ms", "pair")
-        else:
-            rdms = brain_rdms(person, patches, times_ms, stimuli=stimuli, **options)
+    everyone = jobs.progress(with_same_sites(people).values(), "RDMs" if len(people) > 1 else None)
+    for own, person in zip(values, everyone, strict=True):
+        rdms = brain_rdms(
+            person, patches, times_ms, window_ms=window_ms, distance=distance, stimuli=stimuli
+        )
         own[:] = align_pairs(rdms, models).values
     coords = {"subject": list(people), "time_ms": times_ms} | coords_along(models, "pair")
     return xr.DataArray(values, coords, ("subject", "site", "time_ms", "pair"), "distance")

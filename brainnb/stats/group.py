@@ -12,7 +12,9 @@ from scipy import sparse
 
 from .. import jobs
 
+SIGN_FLIPS = "sign flips"
 _BATCH_VALUES = 2**20
+_TIE = 1 - 1e-6  # so that a flip that changes nothing counts, whatever the rounding
 
 
 def space_time_graph(adjacency: sparse.sparray, n_latencies: int) -> sparse.csr_array:
@@ -88,15 +90,24 @@ def group_test(
         own = _enhance(own_t, graph)[0]
         maxima[0] = own.max()
         overall = np.maximum(overall, maxima)
-        for target, flat in ((t, own_t[0]), (enhanced, own), (p, _share_at_least(maxima, own))):
+        for target, flat in (
+            (t, own_t[0]),
+            (enhanced, own),
+            (p, share_at_least(maxima, own * _TIE)),
+        ):
             target[layer, sites] = np.where(is_defined, flat, np.nan).reshape(-1, n_latencies)
     if n_undefined := int(np.isnan(t).sum()):
         warnings.warn(
             f"{n_undefined} of {t.size} points cannot be tested, and are NaN.", stacklevel=2
         )
-    corrected = np.where(np.isnan(t), np.nan, _share_at_least(overall, enhanced))
+    corrected = share_at_least(overall, enhanced * _TIE)
     found = {"rho": mean.values, "t": t, "tfce": enhanced, "p": p, "p_corrected": corrected}
-    attrs = {"n_people": n_people, "n_permutations": len(signs), "n_undefined": n_undefined}
+    attrs = {
+        "method": SIGN_FLIPS,
+        "n_people": n_people,
+        "n_permutations": len(signs),
+        "n_undefined": n_undefined,
+    }
     test = xr.Dataset({name: (mean.dims, data) for name, data in found.items()}, mean.coords, attrs)
     return test.squeeze(added)
 
@@ -116,8 +127,10 @@ def _maxima(values: np.ndarray, graph: sparse.csr_array, signs: np.ndarray) -> n
     return _enhance(_t_maps(values, signs), graph).max(axis=1)
 
 
-def _share_at_least(maxima: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return 1 - np.searchsorted(np.sort(maxima), values * (1 - 1e-6)) / len(maxima)
+def share_at_least(maxima: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each value's p: the share of ``maxima`` that reach it. NaN stays NaN."""
+    n_reaching = len(maxima) - np.searchsorted(np.sort(maxima), values)
+    return np.where(np.isnan(values), np.nan, n_reaching / len(maxima))
 
 
 def layer_contrasts(

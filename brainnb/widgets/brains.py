@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .. import brain, plots, rsa
 from ..results import Result
+from ..rsa.brains import pattern_rdm
 from .explorer import Explorer, choice, slider
 
 
@@ -34,7 +35,7 @@ def cortex(result: Result) -> Explorer:
 
     @functools.lru_cache(1)
     def brain_matrix(person: str, site: str, start_ms: float) -> xr.DataArray:
-        own = rsa.pattern_rdm(patch_responses(person, site), start_ms, window_ms)
+        own = pattern_rdm(patch_responses(person, site), start_ms, window_ms)
         return own.reindex_like(pair_numbers)
 
     def map_view(

@@ -1,9 +1,10 @@
-"""Correlation distances between words, for every patch of a block in one window.
+"""Distances between words, for every patch of a block in one window.
 
 Cross-products add over sites. So for a panel of word pairs, each site's products are made once, and
 each patch's sum is the previous patch's plus and minus a few sites. That walk is made for one tile
 of the panel at a time, whose sums fit in registers and whose products fit in the cache. Everything
-is float64, so the running sums do not drift.
+is float64, so the running sums do not drift. Squared differences add over sites in the same way,
+and take the products' place for Euclidean distances.
 """
 
 import numba
@@ -11,7 +12,7 @@ import numpy as np
 from numba import uint64
 
 from .blocks import Block, Tour
-from .distances import correlation_distances
+from .definition import correlation_distances, euclidean_distances
 from .ranking import KEYS_PER_UNIT
 from .simd import LANES, fence, load, prefetch, spread, store, stream
 from .tiles import PANEL_TILES, TILE, Layout, layout_of
@@ -29,7 +30,7 @@ def _aligned(n_values: int) -> np.ndarray:
 
 
 class Scratch:
-    """The arrays that ``patch_keys`` fills. Reuse them: fresh pages cost more than filling them."""
+    """The arrays that the kernels fill. Reuse them: fresh pages cost more than filling them."""
 
     def __init__(self, n_words: int, block: Block) -> None:
         n_pairs = n_words * (n_words - 1) // 2
@@ -41,29 +42,22 @@ class Scratch:
         self.packed = np.empty(0)
 
 
-def patch_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
+def correlation_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
     """Fill ``scratch.keys`` (patch x pair) with distances x 1e12; return which patches have them.
 
     ``window`` is word x site x sample. A patch has none if a pattern is constant or holds a NaN.
     """
-    n_words, n_sites, n_samples = window.shape
+    n_words, _, n_samples = window.shape
     block, keys, layout = scratch.block, scratch.keys, layout_of(n_words)
-    n_groups = -(-n_words // LANES)
-    n_packed = n_groups * n_sites * n_samples * LANES
-    if len(scratch.packed) < n_packed:
-        scratch.packed = _aligned(n_packed)
-    packed = scratch.packed[:n_packed].reshape(n_groups, n_sites, n_samples, LANES)
-    moments = np.zeros((2, n_sites, n_groups * LANES))
-    is_finite = _pack(window, block.tour.arrivals, packed, moments)
-
+    packed, moments, is_finite = _packed(window, _shared_offsets(window), scratch)
     n_values = block.members.sum(axis=1) * n_samples
-    scales = _aligned(n_groups * len(keys) * 2 * LANES).reshape(n_groups, -1, 2, LANES)
+    scales = _new_scales(len(packed), len(keys))
     is_faint = _scales(moments, n_values, block.tour, n_words, scales)
-    _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys)
+    _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys, False)
 
     # Where the sums lose digits (a tiny or nearly flat pattern, or far louder neighbours), the
     # patch is done again from the definition.
-    is_usable = ~block.members[:, ~is_finite].any(axis=1) & (n_values > 1)
+    is_usable = is_finite & (n_values > 1)
     for patch in np.flatnonzero(is_usable & (is_faint | (n_values < _MIN_VALUES))):
         patterns = window[:, block.members[patch] > 0].reshape(n_words, -1)
         distances = correlation_distances(patterns)[layout.rows, layout.columns]
@@ -73,22 +67,104 @@ def patch_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
     return is_usable
 
 
-@numba.njit(nogil=True, cache=True)
-def _pack(
-    window: np.ndarray, order: np.ndarray, packed: np.ndarray, moments: np.ndarray
-) -> np.ndarray:
-    """Lay the window out as word group x site x sample x word, and sum each site's values."""
+def euclidean_keys(window: np.ndarray, scratch: Scratch, n_decimals: int = 12) -> np.ndarray:
+    """Fill ``scratch.keys`` with 1e12 + squared distance / step, and return each patch's step.
+
+    A step is ``n_decimals`` below the patch's typical squared distance, whatever the data's unit.
+    It is NaN for a patch that holds a NaN.
+    """
+    n_words = len(window)
+    block, keys, layout = scratch.block, scratch.keys, layout_of(n_words)
+    packed, _, is_finite = _packed(window, np.zeros(n_words), scratch)
+    samples = _successive_squares(packed, block.tour, n_words)
+    typical = np.median(samples, axis=1)
+    steps = _steps(typical, n_decimals)
+    # ``_slide`` writes 1e12 x (1 - sum x scale x scale), and here the sums are minus the squares.
+    scales = _new_scales(len(packed), len(keys))
+    scales[:, :, 0], scales[:, :, 1] = (KEYS_PER_UNIT * steps[:, None]) ** -0.5, 0
+    _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys, True)
+
+    # As for correlations, a patch beside far louder ones is done again from the definition.
+    is_drowned = np.maximum(samples, typical[:, None]) <= _MIN_SHARE * samples.max(axis=0)
+    is_usable = is_finite & block.members.any(axis=1)
+    for patch in np.flatnonzero(is_usable & (is_drowned.any(axis=1) | (typical <= 0))):
+        patterns = window[:, block.members[patch] > 0].reshape(n_words, -1)
+        squares = euclidean_distances(patterns)[layout.rows, layout.columns] ** 2
+        steps[patch] = _steps(np.median(squares[squares > 0]) if squares.any() else 0, n_decimals)
+        keys[patch] = KEYS_PER_UNIT + np.rint(squares / steps[patch])
+    keys[~is_usable] = 0
+    return np.where(is_usable, steps, np.nan)
+
+
+def _steps(typical: np.ndarray | float, n_decimals: int) -> np.ndarray:
+    """Powers of ten, so that whole or decimal data keep their ties."""
+    return 10 ** (np.ceil(np.log10(np.where(typical > 0, typical, 1))) - n_decimals)
+
+
+def _new_scales(n_groups: int, n_patches: int) -> np.ndarray:
+    return _aligned(n_groups * n_patches * 2 * LANES).reshape(n_groups, n_patches, 2, LANES)
+
+
+def _packed(
+    window: np.ndarray, offsets: np.ndarray, scratch: Scratch
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """``_pack``'s values and moments, and which patches are finite throughout."""
     n_words, n_sites, n_samples = window.shape
-    is_finite = np.ones(n_sites, np.bool_)
-    packed[-1] = 0
-    offsets = np.zeros(n_words)
-    for word in range(n_words):
-        # An offset that all of a word's values share changes no correlation, and costs digits.
+    n_groups = -(-n_words // LANES)
+    n_packed = n_groups * n_sites * n_samples * LANES
+    if len(scratch.packed) < n_packed:
+        scratch.packed = _aligned(n_packed)
+    packed = scratch.packed[:n_packed].reshape(n_groups, n_sites, n_samples, LANES)
+    moments = np.zeros((2, n_sites, n_groups * LANES))
+    is_finite = _pack(window, offsets, scratch.block.tour.arrivals, packed, moments)
+    return packed, moments, ~scratch.block.members[:, ~is_finite].any(axis=1)
+
+
+@numba.njit(nogil=True, cache=True)
+def _shared_offsets(window: np.ndarray) -> np.ndarray:
+    """An offset that all of a word's values share changes no correlation, and costs digits."""
+    offsets = np.zeros(len(window))
+    for word in range(len(window)):
         lowest, highest = np.inf, -np.inf
         for value in window[word, :, 0]:
             if np.isfinite(value):
                 lowest, highest = min(lowest, value), max(highest, value)
         offsets[word] = lowest if lowest > 0 else min(highest, 0.0)
+    return offsets
+
+
+@numba.njit(nogil=True, cache=True)
+def _successive_squares(packed: np.ndarray, tour: Tour, n_words: int) -> np.ndarray:
+    """A sample of squared distances, patch x word: from each word to the one before it."""
+    by_site = np.zeros((packed.shape[1], n_words))
+    for word in range(n_words):
+        group, lane = divmod(word, LANES)
+        other_group, other_lane = divmod((word - 1) % n_words, LANES)
+        for site in range(packed.shape[1]):
+            own, other = packed[group, site, :, lane], packed[other_group, site, :, other_lane]
+            for sample in range(len(own)):
+                by_site[site, word] += (own[sample] - other[sample]) ** 2
+    by_patch = np.zeros((len(tour.restarts), n_words))
+    for patch in range(len(by_patch)):
+        if not tour.restarts[patch]:
+            by_patch[patch] = by_patch[patch - 1]
+        for change in range(tour.bounds[patch], tour.bounds[patch + 1]):
+            by_patch[patch] += tour.signs[change] * by_site[tour.changes[change]]
+    return by_patch
+
+
+@numba.njit(nogil=True, cache=True)
+def _pack(
+    window: np.ndarray,
+    offsets: np.ndarray,
+    order: np.ndarray,
+    packed: np.ndarray,
+    moments: np.ndarray,
+) -> np.ndarray:
+    """Lay the window out as word group x site x sample x word, and sum each site's values."""
+    n_words, n_sites, n_samples = window.shape
+    is_finite = np.ones(n_sites, np.bool_)
+    packed[-1] = 0
     for group in range(len(packed)):
         for place, site in enumerate(order):
             for word in range(group * LANES, min((group + 1) * LANES, n_words)):
@@ -143,10 +219,11 @@ def _fill(
     tour: Tour,
     products: np.ndarray,
     keys: np.ndarray,
+    subtracts: bool,
 ) -> None:
     for panel in range(len(layout.panels) - 1):
         tiles = layout.tiles[layout.panels[panel] : layout.panels[panel + 1]]
-        _multiply(packed, tiles, products)
+        _multiply(packed, tiles, products, subtracts)
         for number, tile in enumerate(tiles):
             own = products[number * packed.shape[1] * TILE :]
             _slide(own, scales, tile, layout.cells, tour, keys)
@@ -154,8 +231,8 @@ def _fill(
 
 
 @numba.njit(nogil=True, cache=True)
-def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray) -> None:
-    """Each site's cross-products, as tile x site x cell."""
+def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtracts: bool) -> None:
+    """Each site's cross-products, or minus its squared differences, as tile x site x cell."""
     n_sites, per_group, per_site = packed.shape[1], packed[0].size, packed[0, 0].size
     values = packed.ravel()
     for site in range(n_sites):
@@ -171,10 +248,13 @@ def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray) -> No
             for at in range(0, per_site, LANES):
                 right, first = load(values, columns + at), uint64(rows + at)
                 prefetch(values, ahead + at)
-                a = a + spread(values[first]) * right
-                b = b + spread(values[first + uint64(1)]) * right
-                c = c + spread(values[first + uint64(2)]) * right
-                d = d + spread(values[first + uint64(3)]) * right
+                w, x = spread(values[first]), spread(values[first + uint64(1)])
+                y, z = spread(values[first + uint64(2)]), spread(values[first + uint64(3)])
+                if subtracts:
+                    w, x, y, z = w - right, x - right, y - right, z - right
+                    a, b, c, d = a - w * w, b - x * x, c - y * y, d - z * z
+                else:
+                    a, b, c, d = a + w * right, b + x * right, c + y * right, d + z * right
             store(products, out, a)
             store(products, out + LANES, b)
             store(products, out + 2 * LANES, c)

@@ -46,5 +46,5 @@ def layout_of(n_words: int) -> Layout:
 
 
 def pair_order(n_words: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two words of each pair, in the order in which ``patch_keys`` writes them."""
+    """The two words of each pair, in the order in which the kernels write them."""
     return layout_of(n_words).rows, layout_of(n_words).columns

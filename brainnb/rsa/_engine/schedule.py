@@ -64,6 +64,12 @@ class Schedule:
                 f"The smallest latency that fits is {lowest:g} ms."
             )
 
+    def nearest(self, stored_ms: np.ndarray) -> np.ndarray:
+        """For each of ``times_ms``, the place of the nearest stored RDM."""
+        reach = reach_ms(stored_ms)
+        self.check_fits(stored_ms.min() - reach, stored_ms.max() + reach)
+        return nearest_times(stored_ms, self.times_ms)
+
     def rows(self, time: int) -> slice:
         """The rows that meet ``times_ms[time]``."""
         rows = np.nonzero(self._meetings == time)[0]
@@ -85,6 +91,23 @@ class Schedule:
         """A fit as layer x site x latency_ms."""
         coords = self.layer_coords | site_coords | {"latency_ms": self.latencies_ms}
         return xr.DataArray(fit.transpose(0, 2, 1), coords, ("layer", axis, "latency_ms"), "rho")
+
+
+def reach_ms(stored_ms: np.ndarray) -> float:
+    """How far from its own time a stored RDM may be used: half of the usual step."""
+    return float(np.median(np.diff(np.sort(stored_ms))) / 2) if len(stored_ms) > 1 else 0.0
+
+
+def nearest_times(stored_ms: np.ndarray, wanted_ms: np.ndarray) -> np.ndarray:
+    """For each wanted time, the place of the nearest stored RDM, which must be within reach."""
+    gaps_ms = np.abs(np.subtract.outer(wanted_ms, stored_ms))
+    if len(unmet_ms := wanted_ms[gaps_ms.min(axis=-1) > reach_ms(stored_ms) + SLACK_MS]):
+        raise ValueError(
+            f"There is no RDM for {unmet_ms[-1]:g} ms. They run from {stored_ms.min():g} to "
+            f"{stored_ms.max():g} ms, and the nearest is at "
+            f"{stored_ms[np.abs(stored_ms - unmet_ms[-1]).argmin()]:g} ms."
+        )
+    return gaps_ms.argmin(axis=-1)
 
 
 def report_undefined(rho: xr.DataArray) -> xr.DataArray:
