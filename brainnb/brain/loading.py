@@ -8,7 +8,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..speech.stimuli import Words, read_stimuli, with_stimuli
+from ..speech.stimuli import StimulusSet, read_stimuli, with_stimuli
 from ..store import Cache
 from .cortex import cortex_sites
 from .simulation.effects import Effect, random_effects, usual_effects
@@ -38,7 +38,7 @@ class Simulation:
         As for ``simulate_study``.
     """
 
-    layers: Callable[[Words], Layers]
+    layers: Callable[[StimulusSet], Layers]
     cache: Cache
     planted: str = "usual"
     mask: str | Sequence[str] = "auditory"
@@ -60,7 +60,7 @@ class Study:
     sites : DataArray, site
     stimuli : list of str
         What anybody heard, chosen or not, so that a person's fit is the same in any subset.
-    words : Words or None
+    words : StimulusSet or None
         The audio of those stimuli, and the rest of its folder; None without audio.
     folder : Path
         Where the people's files are.
@@ -79,7 +79,7 @@ class Study:
     people: People
     sites: xr.DataArray
     stimuli: list[str]
-    words: Words | None
+    words: StimulusSet | None
     folder: Path
     simulated: bool
     holds_rdms: bool
@@ -126,7 +126,7 @@ def load_study(
     """
     layers: Layers = {}
     effects: list[Effect] = []
-    words: Words | None
+    words: StimulusSet | None
     if recordings:
         has_audio = stimuli and Path(stimuli).suffix != ".nc"
         folder, words = Path(recordings), read_stimuli(str(stimuli)) if has_audio else None

@@ -68,8 +68,8 @@ def searchlight(
         return stacked.assign_attrs(n_undefined=int(stacked.isnull().sum()))
     source = rdm_source(responses, patches, window_ms, distance, for_map=True)
     models = with_model_axes(person_models(models, responses))
-    n_patches = source.patches.shape[0]
-    n_bytes = memory_needed(len(source.stimuli), *models.shape[:2], n_patches, len(latencies_ms))
+    (n_layers, n_frames, _), n_patches = models.shape, source.patches.shape[0]
+    n_bytes = memory_needed(len(source.stimuli), n_layers, n_frames, n_patches, len(latencies_ms))
     jobs.require_memory(n_bytes, "This searchlight", "Use fewer words, layers or frames.")
     find_pairs(models, source.listed)  # refuses stimuli that the models lack
     pairs = require_pairs(find_pairs(models, source.stimuli)[source.ends])

@@ -122,7 +122,7 @@ def _shuffle_maps(
     blocks = everyone[0].blocks(4 * len(schedule.times_ms) * len(columns[0]))
     for block in jobs.progress(blocks, "Blocks of sites" if len(blocks) > 1 else None):
         ranks = _mean_ranks(everyone, columns, block, schedule.times_ms)
-        peaks = []
+        peaks: list[np.ndarray] = []
         for batch in shuffler.fits(ranks, "Shuffling stimuli" if len(blocks) == 1 else None):
             if not peaks:
                 observed[..., block.patches] = batch[:, :, 0]

@@ -117,7 +117,7 @@ def _packed(
     packed = scratch.packed[:n_packed].reshape(n_groups, n_sites, n_samples, LANES)
     moments = np.zeros((2, n_sites, n_groups * LANES))
     is_finite = _pack(window, offsets, scratch.block.tour.arrivals, packed, moments)
-    return packed, moments, ~scratch.block.members[:, ~is_finite].any(axis=1)
+    return packed, moments, scratch.block.members[:, ~is_finite].sum(axis=1) == 0
 
 
 @numba.njit(nogil=True, cache=True)

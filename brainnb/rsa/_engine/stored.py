@@ -31,7 +31,7 @@ class StoredRdms(RdmSource):
     def _pairs_with_data(self) -> np.ndarray:
         has_data = np.zeros(self._rdms.sizes["pair"], bool)
         for site in range(self._rdms.sizes["site"]):
-            has_data |= np.isfinite(self._rdms.isel(site=site)).any("time_ms").values
+            has_data |= self._rdms.isel(site=site).compute().notnull().any("time_ms").values
             if has_data.all():
                 break
         return np.flatnonzero(has_data) if has_data.any() else np.arange(len(has_data))
