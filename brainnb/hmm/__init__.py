@@ -2,6 +2,7 @@
 
 from .first_pass import align, align_split, unknown_words
 from .lexicon import lexicon
+from .names import align_names
 from .states import Tying, frame_states, monophone_states
 from .tying import phonetic_questions, tie_states
 from .viterbi import best_path, realign
@@ -9,6 +10,7 @@ from .viterbi import best_path, realign
 __all__ = [
     "Tying",
     "align",
+    "align_names",
     "align_split",
     "best_path",
     "frame_states",

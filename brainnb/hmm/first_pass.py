@@ -82,6 +82,13 @@ def _align_batch(cache: Cache, batch: list[Utterance]) -> list[list]:
     return cache.json("alignment", _key(batch), compute)
 
 
+def padded_samples(audio: np.ndarray) -> bytes:
+    # The search must start and end in silence, and digital silence upsets its mean subtraction.
+    padded = np.pad(audio / np.abs(audio).max(initial=1e-9), _PADDING_MS * SAMPLES_PER_MS)
+    dither = np.random.default_rng(0).normal(0, 4, len(padded))
+    return (padded * 20_000 + dither).astype(np.int16).tobytes()
+
+
 def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list]:
     audio = utterance.audio()
     duration_ms = len(audio) // SAMPLES_PER_MS
@@ -90,10 +97,7 @@ def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list
             f"{utterance.path} lasts {duration_ms / 1000:.0f} s, and the aligner takes at most "
             f"{MAX_UTTERANCE_S} s. Cut it into sentences, or put a TextGrid with phones beside it."
         )
-    # The search must start and end in silence, and digital silence upsets its mean subtraction.
-    padded = np.pad(audio / np.abs(audio).max(initial=1e-9), _PADDING_MS * SAMPLES_PER_MS)
-    dither = np.random.default_rng(0).normal(0, 4, len(padded))
-    samples = (padded * 20_000 + dither).astype(np.int16).tobytes()
+    samples = padded_samples(audio)
     try:
         decoder.set_align_text(" ".join(utterance.words))
         for is_phone_pass in (False, True):
