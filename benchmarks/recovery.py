@@ -19,7 +19,7 @@ def main(results_dir: Path) -> None:
         "dnn", {"02": results.Result(results_dir / "02_dnn_training")}, words
     )
     layers, patches = (
-        models.word_activations(models.hidden_layers(network), words.stimuli),
+        models.word_activations(network.hidden(), words.stimuli),
         brain.patches(sites),
     )
     rdms, tables = rsa.model_rdms(layers), []

@@ -28,7 +28,8 @@ ANALYSES = {
 MAY_IMPORT = {
     "speech": {"phones"},
     "hmm": {"phones", "speech"},
-    "models": {"phones", "speech", "frontend", "hmm"},
+    "models": {"phones", "speech", "frontend", "hmm", "decoding", "bands"},
+    "bands": {"phones", "speech", "frontend"},
     "decoding": {"phones", "speech", "hmm"},
     "selectivity": {"phones"},
     "brain": {"speech"},

@@ -8,14 +8,11 @@ import pandas as pd
 import torch
 import xarray as xr
 from scipy import sparse
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from .. import jobs
 from ..speech import Utterance
-from .layers import Layers, Model, combine, frame_centres_ms
-from .named import hidden_layers
-from .network import Network
-from .simple import auditory_spectrogram
+from .layers import Layers, frame_centres_ms
+from .seam import AnyModel, Model, as_model
 
 LAGS_MS = np.arange(-100, 201, 10)
 WINDOW_MS = 190
@@ -45,7 +42,7 @@ def _nearest_frames(layer: xr.DataArray, times_ms: np.ndarray) -> np.ndarray:
 
 
 def onset_averages(
-    model: Model,
+    model: AnyModel,
     corpus: list[Utterance],
     instances: pd.DataFrame,
     groupings: Mapping[str, tuple[str, np.ndarray]] | None = None,
@@ -53,10 +50,24 @@ def onset_averages(
 ) -> dict[str, xr.Dataset]:
     """Responses around phone onsets, z-scored for each node over all frames.
 
-    Each Dataset has ``mean`` and ``variance`` (group x lag_ms x node) and ``count``. By default
-    there is one for each layer, grouped by phone; ``groupings`` names others, each as a layer and
-    a label for every instance.
+    Parameters
+    ----------
+    model : Model
+    corpus : list of Utterance
+    instances : DataFrame
+        From ``speech.phone_instances(corpus)``, or some of its rows.
+    groupings : dict, optional
+        For each outcome, a layer's name and a label for every instance. By default there is an
+        outcome for each layer, grouped by phone.
+    lags_ms : ndarray, shape (lag,)
+        Times from the onset.
+
+    Returns
+    -------
+    dict of Dataset
+        Each has ``mean`` and ``variance`` (group x lag_ms x node), and ``count`` (group).
     """
+    model = as_model(model)
     if groupings is None:
         groupings = {
             name: (name, instances.phone.to_numpy(str)) for name in model(corpus[0].audio())
@@ -116,17 +127,32 @@ def onset_averages(
 
 
 def instance_responses(
-    model: Model,
+    model: AnyModel,
     corpus: list[Utterance],
     instances: pd.DataFrame,
     peaks_ms: Mapping[str, float] | None = None,
     kinds: Sequence[str] = ("segment",),
 ) -> dict[str, xr.Dataset]:
-    """For each layer, an instance x node array of each kind.
+    """Every layer's response to every instance of a phone.
 
-    "segment" is the mean over the phone, and "middle" its middle frame. "peak" is the frame at
-    ``peaks_ms[layer]`` after its onset, and "window" the mean over the 190 ms around that.
+    Parameters
+    ----------
+    model : Model
+    corpus : list of Utterance
+    instances : DataFrame
+        From ``speech.phone_instances(corpus)``, or some of its rows.
+    peaks_ms : dict of float, optional
+        For each layer, a time from the phone's onset; by default 0.
+    kinds : list of str
+        "segment" is the mean over the phone, and "middle" its middle frame. "peak" is the frame at
+        ``peaks_ms``, and "window" the mean over the 190 ms around that.
+
+    Returns
+    -------
+    dict of Dataset
+        For each layer, a variable of each kind, instance x node.
     """
+    model = as_model(model)
     starts_ms, ends_ms = instances.start_ms.to_numpy(float), instances.end_ms.to_numpy(float)
     widths = {name: layer.sizes["node"] for name, layer in model(corpus[0].audio()).items()}
     n_bytes = 4.0 * len(instances) * sum(widths.values()) * len(kinds)
@@ -166,72 +192,3 @@ def _span_means(layer: xr.DataArray, starts_ms: np.ndarray, ends_ms: np.ndarray)
     frames = np.arange(bounds[-1]) + np.repeat(firsts - bounds[:-1], counts)
     gather = sparse.csr_array((np.ones(len(frames)), frames, bounds), (len(counts), len(layer)))
     return gather @ layer.values / counts[:, None]
-
-
-def variant_portraits(
-    model: Model,
-    corpus: list[Utterance],
-    instances: pd.DataFrame,
-    variants: Mapping[str, np.ndarray],
-) -> tuple[dict[str, xr.Dataset], np.ndarray]:
-    """For each layer's groups of instances: mean responses, mean spectrogram and neighbours.
-
-    Also returns the rows of ``instances`` that serve as examples, three for each group.
-    """
-    both = combine({"model/": hidden_layers(model), "": auditory_spectrogram})
-    groupings = {
-        f"{kind} {layer}": (source, labels)
-        for layer, labels in variants.items()
-        for kind, source in (("nodes", f"model/{layer}"), ("sound", "spectrogram"))
-    }
-    averages = onset_averages(both, corpus, instances, groupings)
-
-    def commonest(neighbours: pd.Series) -> str:
-        shares = neighbours.value_counts(normalize=True).head(2)
-        return ", ".join(f"{phone} {share:.0%}" for phone, share in shares.items())
-
-    portraits = {}
-    for layer, labels in variants.items():
-        groups, nodes = instances.groupby(labels), averages[f"nodes {layer}"]
-        variables = {
-            "variant_onset": nodes["mean"].astype(np.float32),
-            "spectrogram": averages[f"sound {layer}"]["mean"]
-            .rename(node="band")
-            .astype(np.float32),
-            "n_instances": nodes["count"],
-            "examples": (
-                ("group", "example"),
-                [np.resize(own.index[:: -(-len(own) // 3)], 3) for _, own in groups],
-            ),
-        }
-        for side in ("before", "after"):
-            variables[side] = ("group", [commonest(own[side]) for _, own in groups])
-        portraits[layer] = xr.Dataset(variables)
-    return portraits, np.unique(
-        np.concatenate([portrait.examples for portrait in portraits.values()])
-    )
-
-
-def phone_readout(
-    model: Model, layer: str, responses: np.ndarray, labels: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a layer's responses (instance x node) to the phones that they suggest.
-
-    A network uses its own later layers. For any other model, a linear discriminant is fitted to
-    ``responses`` and ``labels``, so judge it on other instances.
-    """
-    if not isinstance(model, Network):
-        return (
-            LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01).fit(responses, labels).predict
-        )
-    owners = torch.nn.functional.one_hot(torch.from_numpy(model.tying.output_phones)).float()
-
-    @torch.no_grad()
-    def guess(values: np.ndarray) -> np.ndarray:
-        logits = model.logits(
-            torch.from_numpy(values).to(model.device), model.hidden_names.index(layer) + 1
-        )
-        by_phone = logits.softmax(dim=1).cpu() @ owners
-        return np.array(model.tying.phones)[1 + by_phone[:, 1:].argmax(dim=1).numpy()]
-
-    return guess

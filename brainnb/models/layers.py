@@ -1,19 +1,14 @@
-"""The one seam: a model is a callable from audio to ``{layer: frame_ms x node}``."""
+"""Layers: arrays of frames x nodes that say when each frame is."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from .. import frontend, jobs
-from ..speech import SAMPLES_PER_MS, Utterance
-from ..store import Cache, write_netcdf
+from .. import frontend
 
 Layers = dict[str, xr.DataArray]
-Model = Callable[[np.ndarray], Layers]
-
-PAPER_SPAN_MS = 285  # Wingfield's 27 frames
 
 
 def as_layer(
@@ -23,10 +18,24 @@ def as_layer(
     lookahead_ms: float = 0,
     first_ms: float = 0,
 ) -> xr.DataArray:
-    """Label a frame x node array.
+    """Label an array as a model's layer.
 
-    ``frame_ms`` is the start of a frame's own stretch of audio, ``length_ms`` is how long that
-    is, and ``lookahead_ms`` is how much later audio the frame has seen.
+    Parameters
+    ----------
+    values : ndarray, shape (frame, node)
+    step_ms : float
+        From the start of one frame to the start of the next.
+    length_ms : float
+        The length of a frame's own stretch of audio.
+    lookahead_ms : float
+        How much later audio a frame has seen; ``np.inf`` if it sees the whole sound.
+    first_ms : float
+        The start of the first frame, which may be negative.
+
+    Returns
+    -------
+    DataArray, frame_ms x node
+        ``frame_ms`` is each frame's start. ``length_ms`` and ``lookahead_ms`` are attributes.
     """
     return xr.DataArray(
         values,
@@ -36,89 +45,39 @@ def as_layer(
     )
 
 
-def frame_centres_ms(layer: xr.DataArray) -> np.ndarray:
+def checked_layers(output: Any) -> Layers:
+    """What a user's model returned, with its axes in order and its timing complete."""
+    if not isinstance(output, Mapping) or not output:
+        raise ValueError("A model must return a dictionary from names to layers.")
+    layers = {}
+    for name, layer in output.items():
+        is_labelled = isinstance(layer, xr.DataArray) and "frame_ms" in layer.coords
+        if not is_labelled or set(layer.dims) != {"frame_ms", "node"}:
+            raise ValueError(
+                f"The layer {name} needs the axes frame_ms and node. Make it with models.as_layer."
+            )
+        timing = {"length_ms": _length_ms(layer), "lookahead_ms": 0} | layer.attrs
+        layers[name] = layer.transpose("frame_ms", "node").assign_attrs(timing)
+    return layers
+
+
+def _length_ms(layer: xr.DataArray) -> float:
     starts_ms = layer.frame_ms.values
     step_ms = starts_ms[1] - starts_ms[0] if len(starts_ms) > 1 else 0
-    return starts_ms + layer.attrs.get("length_ms", step_ms) / 2
+    return layer.attrs.get("length_ms", step_ms)
 
 
-def combine(named_models: dict[str, Model]) -> Model:
-    """One model with the layers of several; each layer's name starts with its model's key."""
-    return lambda audio: {
-        prefix + name: layer
-        for prefix, model in named_models.items()
-        for name, layer in model(audio).items()
-    }
+def frame_centres_ms(layer: xr.DataArray) -> np.ndarray:
+    return layer.frame_ms.values + _length_ms(layer) / 2
 
 
-def word_activations(
-    model: Model,
-    stimuli: list[Utterance],
-    max_ms: float | None = PAPER_SPAN_MS,
-    cache: Cache | None = None,
-    whole_word: bool = False,
-) -> Layers:
-    """Each layer as stimulus x frame_ms x node, over the frames that the shortest word covers.
+def frame_ends_ms(layer: xr.DataArray) -> np.ndarray:
+    return layer.frame_ms.values + _length_ms(layer)
 
-    ``max_ms`` keeps only frames that end by then. A model that would see the whole word has a
-    method ``causal``, which is used unless ``whole_word`` is set; ``cache`` keeps its outcome.
-    """
-    sounds = [stimulus.audio() for stimulus in stimuli]
-    until_ms = min(min(map(len, sounds)) / SAMPLES_PER_MS, max_ms or np.inf)
-    if hasattr(model, "causal") and not whole_word:
-        outputs = model.causal(sounds, until_ms, cache)
-    else:
-        outputs = map(model, jobs.progress(sounds, "Activations"))
-    words = [
-        {name: _frames_until(layer, until_ms) for name, layer in word.items()} for word in outputs
-    ]
-    labels = xr.Variable("stimulus", [stimulus.name for stimulus in stimuli])
-    stacked = {
-        name: xr.concat([word[name] for word in words], labels, join="inner") for name in words[0]
-    }
-    if not all(layer.sizes["frame_ms"] for layer in stacked.values()):
-        shortest = stimuli[int(np.argmin([len(audio) for audio in sounds]))]
-        raise ValueError(
-            f"No whole frame fits {until_ms:g} ms; the shortest word is {shortest.path}."
-        )
+
+def frames_until(layers: Layers, until_ms: float) -> Layers:
+    """The frames that end by a time."""
     return {
-        name: layer.transpose("stimulus", "frame_ms", "node") for name, layer in stacked.items()
+        name: layer.isel(frame_ms=np.flatnonzero(frame_ends_ms(layer) <= until_ms + 1e-6))
+        for name, layer in layers.items()
     }
-
-
-def _frames_until(layer: xr.DataArray, until_ms: float) -> xr.DataArray:
-    ends_ms = 2 * frame_centres_ms(layer) - layer.frame_ms.values
-    return layer.isel(frame_ms=np.flatnonzero(ends_ms <= until_ms + 1e-6))
-
-
-def save_activations(layers: Layers, path: str | Path) -> None:
-    """Write one NetCDF file, with a group for each layer."""
-    groups = {
-        f"layer{number:03d}": layer.to_dataset(name="activations").assign_attrs(layer=name)
-        for number, (name, layer) in enumerate(layers.items())
-    }
-    write_netcdf(xr.DataTree.from_dict(groups), Path(path))
-
-
-def load_activations(path: str | Path) -> Layers:
-    """Read ``save_activations``'s file, or any NetCDF file with a variable for each layer."""
-    try:
-        with xr.open_datatree(path, engine="h5netcdf") as tree:
-            found = {
-                str(group.attrs.get("layer", name)): variable.load()
-                for group in tree.subtree
-                for name, variable in group.to_dataset().data_vars.items()
-            }
-    except OSError as error:
-        raise ValueError(f"{path} is damaged or is not a NetCDF-4 file.") from error
-    layers = {}
-    for name, variable in found.items():
-        others = [axis for axis in variable.dims if axis not in ("stimulus", "frame_ms")]
-        if variable.ndim != 3 or len(others) != 1:
-            raise ValueError(
-                f"{path}: {name} has axes {variable.dims}, not stimulus, frame_ms, node."
-            )
-        layers[name] = variable.rename({others[0]: "node"}).transpose(
-            "stimulus", "frame_ms", "node"
-        )
-    return layers

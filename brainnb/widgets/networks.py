@@ -65,7 +65,7 @@ def recogniser(result: Result) -> Explorer:
         "sentence": choice(
             (f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts)
         ),
-        "layer": choice(layers_of(0), network.hidden_names[-1]),
+        "layer": choice(layers_of(0), network.stack.hidden_names[-1]),
         "phone": choice(),
         "node": choice(),
     }

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import torch
 
-from .network import fast_products
+from .architectures import Dense
+from .precision import fast_products
 
 
 @torch.no_grad()
 def train_rbm(
-    layer: torch.nn.Linear, batches: Iterable[torch.Tensor], gaussian: bool, random: torch.Generator
+    layer: Dense, batches: Iterable[torch.Tensor], gaussian: bool, random: torch.Generator
 ) -> float:
     """One epoch of one-step contrastive divergence; returns the last reconstruction error.
 

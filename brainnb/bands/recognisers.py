@@ -1,8 +1,6 @@
-"""Höge's phone recognisers: one for each critical band, and one for all of them."""
+"""The two stages: a recogniser for each band, and one on all of their outputs."""
 
-import contextlib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,48 +8,10 @@ from scipy.special import logsumexp
 
 from .. import frontend, jobs, phones
 from ..frontend.filterbank import N_BANDS
-from ..frontend.modulation import N_FEATURES
-from ..speech import Utterance, phone_instances
-from ..store import Cache
+from .features import BandFeatures
 from .mixtures import discriminant_axes, fit_mixtures, scatter_matrices
 
 _MAX_SURPRISE = 20  # nats; one freak segment must not steer the second LDA
-
-
-class BandFeatures:
-    """The modulation features of every phone and pause of a corpus, on disk, band by band."""
-
-    def __init__(self, corpus: list[Utterance], cache: Cache | None = None) -> None:
-        self.corpus, self._cache = corpus, cache or Cache()
-        self.instances = phone_instances(corpus, silence=True)
-        self.labels = self.instances.phone.to_numpy(str)
-        key = [
-            [(u.path, u.onset_ms) for u in corpus],
-            self.instances[["utterance", "start_ms", "end_ms"]],
-        ]
-        self._folder = self._cache.get("modulations", key, self._write)
-
-    def _write(self, folder: Path) -> None:
-        def compute(item: tuple) -> np.ndarray:
-            number, rows = item
-            return frontend.phone_modulations(
-                self.corpus[number].audio(), rows.start_ms, rows.end_ms
-            )
-
-        with contextlib.ExitStack() as stack:
-            files = [
-                stack.enter_context((folder / f"{band}.float32").open("wb"))
-                for band in range(N_BANDS)
-            ]
-            for features in jobs.on_threads(
-                compute, list(self.instances.groupby("utterance")), "Modulations"
-            ):
-                for band, file in enumerate(files):
-                    file.write(features[:, band].astype("<f4").tobytes())
-
-    def band(self, number: int) -> np.ndarray:
-        """One band's features, instance x feature."""
-        return np.fromfile(self._folder / f"{number}.float32", "<f4").reshape(-1, N_FEATURES)
 
 
 @dataclass(frozen=True)
@@ -98,9 +58,26 @@ def fit_bands(
     train_share: float = 1,
     seed: int = 0,
 ) -> BandScores:
-    """LDA and tied mixtures for each band. The paper has 120 modes for its 32 phones.
+    """Train a recogniser for each band, by LDA and tied mixtures, and score every phone with it.
 
-    ``train_share`` keeps a random part of the training utterances.
+    Parameters
+    ----------
+    train, test : BandFeatures
+    columns : slice
+        The features to use: ``frontend.WHOLE_PHONE``, ``AM``, ``FM`` or ``WITH_THIRDS``.
+    modes_per_phone : float
+        Mixture components, on average. The paper has 120 for its 32 phones.
+    n_dims : int
+        The dimensions that LDA keeps.
+    train_share : float
+        Train on this share of the utterances, chosen at random.
+    seed : int
+
+    Returns
+    -------
+    BandScores
+        ``train`` and ``test`` are -log P(phone | band) in nats, instance x band x phone. Its
+        ``band_errors()``, ``prior_error()`` and ``error(guesses)`` are shares of the test phones.
     """
     order = np.random.default_rng(seed).permutation(len(train.corpus))
     kept = train.instances.utterance.isin(
@@ -132,7 +109,16 @@ def fit_bands(
 
 
 class AllBands:
-    """The second stage: LDA and tied mixtures on the bands' phone feature vectors."""
+    """The second stage: LDA and tied mixtures on the bands' phone feature vectors.
+
+    Parameters
+    ----------
+    scores : BandScores
+        From ``fit_bands``.
+    n_dims : int
+        The dimensions that LDA keeps.
+    seed : int
+    """
 
     def __init__(self, scores: BandScores, n_dims: int = 32, seed: int = 0) -> None:
         self.scores, self.n_dims, self.seed = scores, n_dims, seed
@@ -140,7 +126,19 @@ class AllBands:
         self._scatter = scatter_matrices(self._parts[0], scores.train_classes)
 
     def guesses(self, modes_per_phone: float = 4, n_bands: int = N_BANDS) -> np.ndarray:
-        """The best phone for each test instance, from the lowest ``n_bands`` bands."""
+        """Recognise the test phones.
+
+        Parameters
+        ----------
+        modes_per_phone : float
+            Mixture components, on average.
+        n_bands : int
+            How many bands to use, from the lowest up.
+
+        Returns
+        -------
+        ndarray of str, shape (instance,)
+        """
         scores = self.scores
         used = slice(n_bands * len(scores.phones))
         within, between = (matrix[used, used] for matrix in self._scatter)
@@ -151,7 +149,18 @@ class AllBands:
         return scores.phones[(mixtures.log_likelihoods(test) + scores.log_prior).argmax(axis=1)]
 
     def errors(self, modes_per_phone: float = 4) -> dict[str, float]:
-        """The mean e_k, and e_I, e_II and e, all with silence counted as a phone."""
+        """The errors of the paper's Table 4, with silence counted as a phone.
+
+        Parameters
+        ----------
+        modes_per_phone : float
+            Mixture components of the all-band recogniser, on average.
+
+        Returns
+        -------
+        dict of float
+            "mean e_k", "e_I", "e_II" and "e", as shares of the test phones.
+        """
         scores = self.scores
         return {
             "mean e_k": scores.band_errors().mean(),
@@ -165,6 +174,11 @@ class AllBands:
 
         Fletcher predicts the product of the e_k. Since guessing is already right now and then,
         the fairer prediction multiplies each e_k's share of the error of guessing.
+
+        Returns
+        -------
+        DataFrame
+            A row for each number of bands, with two measured errors and two predictions.
         """
         scores, counts = self.scores, range(1, N_BANDS + 1)
         singles, chance = scores.band_errors(), scores.prior_error()

@@ -1,55 +1,18 @@
-"""A corpus's log-mel frames on disk, and shuffled training batches from them."""
+"""Shuffled training batches from a corpus's log-mel frames."""
 
+import math
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
 
-from .. import frontend, jobs
-from ..frontend.mel import repeat_edges
-from ..speech import Utterance
-from ..store import Cache
+from ... import frontend
+from ...frontend.mel import repeat_edges
+from .log_mels import LogMels
 from .network import Network
 
 _TEMPI = (0.88, 1.12)
 _BUFFER_FRAMES = 200_000  # shuffled together; this, not the corpus, sets the memory in use
-
-
-class LogMels:
-    """The log-mel frames of each utterance, computed once and read from disk when asked for."""
-
-    def __init__(
-        self, corpus: list[Utterance], cache: Cache | None = None, n_bands: int = 40
-    ) -> None:
-        self.corpus, self.n_bands = corpus, n_bands
-        self._cache = cache or Cache()
-        self.key = [n_bands, [(utterance.path, utterance.onset_ms) for utterance in corpus]]
-        self._folder = self._cache.get("log-mel", self.key, self._write)
-        self.lengths = np.load(self._folder / "lengths.npy")
-        self._offsets = np.cumsum(self.lengths) - self.lengths
-
-    def _write(self, folder: Path) -> None:
-        def compute(utterance: Utterance) -> np.ndarray:
-            return frontend.log_mel(utterance.audio(), self.n_bands).astype("<f2")
-
-        lengths = []
-        with (folder / "frames.float16").open("wb") as file:
-            for log_mel in jobs.on_threads(compute, self.corpus, "Log-mel"):
-                file.write(log_mel.tobytes())
-                lengths.append(len(log_mel))
-        np.save(folder / "lengths.npy", np.array(lengths, np.int64))
-
-    def __len__(self) -> int:
-        return len(self.corpus)
-
-    def __getitem__(self, number: int) -> np.ndarray:
-        count, offset = self.lengths[number] * self.n_bands, self._offsets[number] * self.n_bands
-        values = np.fromfile(self._folder / "frames.float16", "<f2", count, offset=2 * offset)
-        return values.astype(np.float32).reshape(-1, self.n_bands)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[number] for number in range(len(self)))
 
 
 def frame_targets(network: Network, log_mels: LogMels) -> list[np.ndarray]:
@@ -58,14 +21,6 @@ def frame_targets(network: Network, log_mels: LogMels) -> list[np.ndarray]:
         network.tying.targets(utterance.segments, n_frames)
         for utterance, n_frames in zip(log_mels.corpus, log_mels.lengths, strict=True)
     ]
-
-
-def corpus_scores(
-    network: Network, corpus: list[Utterance], cache: Cache | None = None
-) -> Iterator[np.ndarray]:
-    """Each utterance's scores for alignment and decoding, one at a time."""
-    log_mels = LogMels(corpus, cache, network.front_end.n_bands)
-    return (network.scores(log_mel) for log_mel in jobs.progress(log_mels, "Scoring", len(corpus)))
 
 
 def perturb(
@@ -98,7 +53,8 @@ def batches(
     """One epoch of inputs and targets, on the network's device."""
     front_end, context = network.front_end, network.front_end.context
     order = random.permutation(len(log_mels))
-    parts = np.array_split(order, min(len(order), -(-log_mels.lengths.sum() // _BUFFER_FRAMES)))
+    n_parts = math.ceil(log_mels.lengths.sum() / _BUFFER_FRAMES)
+    parts = np.array_split(order, min(len(order), n_parts))
     n_rows = max(
         int((log_mels.lengths[part] / _TEMPI[0] + 2 * context + 1).sum()) for part in parts
     )

@@ -1,31 +1,35 @@
 """Training a network on an aligned corpus: seeded, and resumable after any epoch."""
 
-import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import safetensors.torch
 import torch
 from torch.nn.functional import cross_entropy
 
-from .. import jobs
-from ..frontend import FrontEnd
-from ..hmm import Tying
-from ..speech import Split, Utterance
-from ..store import Cache
-from .frames import LogMels, batches, frame_targets
-from .network import Network, fast_products, in_chunks, load_network, pick_device
+from ... import hmm, jobs, phones
+from ...frontend import FrontEnd
+from ...hmm import Tying
+from ...speech import Split
+from ...store import Cache
+from ..training_speech import mark_recordings
+from .architectures import FeedForward, feed_forward, narrowest_layer
+from .batches import batches, frame_targets
+from .files import OPTIMISER, load_network, save_network
+from .log_mels import LogMels
+from .network import Network
+from .precision import fast_products, in_chunks, pick_device
 from .rbm import train_rbm
-from .recipes import RECIPES, Recipe, cosine_cycle, newbob
+from .recipes import Recipe, cosine_cycle, find_recipe, newbob
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 _N_UTTERANCES_FOR_SCALING = 300
 
 
 def train(
-    widths: list[int],
+    widths: FeedForward | Sequence[int],
     tying: Tying,
     split: Split,
     recipe: str | Recipe = "paper",
@@ -36,50 +40,90 @@ def train(
     device: str = "cpu",
     cache: Cache | None = None,
 ) -> Network:
-    """Train on ``split.train``, steered by ``split.validation``.
+    """Train a network to name the HMM state of each frame.
 
-    ``n_epochs`` is the most that follow the pre-training, which takes one for each hidden layer.
-    With a cache, a killed run resumes and ends on the same weights. See ``history``.
+    Parameters
+    ----------
+    widths : FeedForward or list of int
+        From ``architecture``, or the nodes in each hidden layer. A list gets the recipe's
+        activation; under ReLUs, a layer that is narrower than all others is linear.
+    tying : Tying
+        The states to learn.
+    split : Split
+        Aligned. It learns from ``split.train``, and is steered by ``split.validation``.
+    recipe : str
+        "paper", "modern" or "nagamine".
+    n_epochs : int
+        The most that follow the pre-training, which takes one for each hidden layer.
+    front_end : FrontEnd, optional
+        By default Wingfield's 720 inputs.
+    seed : int
+    device : str
+        "cpu", "cuda" or "mps".
+    cache : Cache, optional
+        With one, a killed run resumes and ends on the same weights.
+
+    Returns
+    -------
+    Network
+        On the CPU, with its ``history`` and its ``training_speech``.
     """
-    recipe = RECIPES[recipe] if isinstance(recipe, str) else recipe
-    cache = cache or Cache()
-    network = Network(widths, tying, front_end, recipe.activation, seed)
+    recipe, cache = find_recipe(recipe), cache or Cache()
+    if isinstance(widths, Iterable):
+        shape = feed_forward(widths, recipe.activation, narrowest_layer(widths))
+    else:
+        shape = widths
+    network = Network(shape, tying, front_end, seed)
     data = [LogMels(part, cache, network.front_end.n_bands) for part in split[:2]]
     targets = [frame_targets(network, part) for part in data]
     inputs = [[part.key for part in data], [np.concatenate(part) for part in targets], tying]
-    key = [inputs, widths, network.front_end, recipe, n_epochs, seed]
+    key = [inputs, shape, network.front_end, recipe, n_epochs, seed]
 
     def build(folder: Path) -> None:
-        _Trainer(network, recipe, n_epochs, seed, data, targets).run(folder, pick_device(device))
+        checkpoint = folder / "checkpoint.safetensors"
+        trainer = _Trainer(network, recipe, n_epochs, seed, data, targets)
+        trained = trainer.run(checkpoint, pick_device(device))
+        trained.trained_on = mark_recordings(split.train + split.validation, cache)
+        trained.save(folder / "network.safetensors")
+        checkpoint.unlink(missing_ok=True)
 
     return load_network(cache.get("network", key, build) / "network.safetensors")
 
 
-def history(network: Network) -> pd.DataFrame:
-    """A row for each epoch of a trained network: stage, rate, loss and accuracies."""
-    rows = pd.DataFrame(network.notes["history"])
-    return rows.set_index(pd.RangeIndex(1, len(rows) + 1, name="epoch"))
+def train_nagamine(
+    split: Split,
+    inventory: list[str] | None = None,
+    n_epochs: int = 25,
+    seed: int = 0,
+    device: str = "cpu",
+    cache: Cache | None = None,
+) -> Network:
+    """Train Nagamine's network: 792 inputs, five RBM-pretrained layers of 256, an output a phone.
 
+    Parameters
+    ----------
+    split : Split
+        Aligned.
+    inventory : list of str, optional
+        The phones, with silence first; by default those of English.
+    n_epochs, seed, device, cache
+        As for ``train``.
 
-def frame_accuracy(
-    network: Network, corpus: list[Utterance], cache: Cache | None = None
-) -> dict[str, float]:
-    """The share of frames with the right state and phone, and the commonest state's share."""
-    log_mels = LogMels(corpus, cache, network.front_end.n_bands)
-    owners = network.tying.output_phones
-    wanted = np.concatenate(frame_targets(network, log_mels))
-    states, phones = [], []
-    for log_mel in log_mels:
-        posteriors = torch.from_numpy(network.log_posteriors(log_mel)).exp()
-        by_phone = torch.zeros(len(log_mel), len(network.tying.phones))
-        states.append(posteriors.argmax(dim=1))
-        phones.append(by_phone.index_add_(1, torch.from_numpy(owners), posteriors).argmax(dim=1))
-    known = wanted >= 0
-    return {
-        "state": float((np.concatenate(states) == wanted)[known].mean()),
-        "phone": float((np.concatenate(phones) == owners[wanted])[known].mean()),
-        "commonest_state": float(np.bincount(wanted[known]).max() / known.sum()),
-    }
+    Returns
+    -------
+    Network
+    """
+    return train(
+        [256] * 5,
+        hmm.monophone_states(inventory or phones.inventory(), n_states=1),
+        split,
+        "nagamine",
+        n_epochs=n_epochs,
+        front_end=FrontEnd(n_bands=24, n_deltas=2, context=5),
+        seed=seed,
+        device=device,
+        cache=cache,
+    )
 
 
 class _Trainer:
@@ -94,16 +138,15 @@ class _Trainer:
     ) -> None:
         self.network, self.recipe, self.n_epochs, self.seed = network, recipe, n_epochs, seed
         self.training, self.validation = zip(data, targets, strict=True)
-        self.n_pretraining = 0 if recipe.pretraining == "none" else len(network.widths)
+        self.n_pretraining = 0 if recipe.pretraining == "none" else len(network.stack.hidden)
 
-    def run(self, folder: Path, device: torch.device) -> None:
-        checkpoint = folder / "checkpoint.safetensors"
+    def run(self, checkpoint: Path, device: torch.device) -> Network:
         if checkpoint.exists():
             self.network = load_network(checkpoint)
         else:
             self._measure_inputs()
-        rows = self.network.to(device).notes.setdefault("history", [])
-        optimiser = self._optimiser(self.network.layers)
+        rows = self.network.to(device).epochs
+        optimiser = self._optimiser([self.network.stack])
         if checkpoint.exists():
             _restore(optimiser, checkpoint)
         for epoch in jobs.progress(range(len(rows), self.n_pretraining + self.n_epochs), "Epochs"):
@@ -112,26 +155,27 @@ class _Trainer:
                 pretrain = self._grow if self.recipe.pretraining == "growth" else self._rbm
                 rows.append(pretrain(epoch, random))
             elif rate := self._schedule(rows):
-                row = self._epoch(self.network.logits, optimiser, rate, random)
+                row = self._epoch(self.network.stack, optimiser, rate, random)
                 rows.append({"stage": "fine-tuning"} | row)
             else:
                 break
-            self.network.save(folder / "next.safetensors", _flatten(optimiser))
-            (folder / "next.safetensors").replace(checkpoint)
-        self.network.save(folder / "network.safetensors")
-        checkpoint.unlink()
+            unfinished = checkpoint.with_stem("next")
+            save_network(self.network, unfinished, _flatten(optimiser))
+            unfinished.replace(checkpoint)
+        return self.network
 
     def _measure_inputs(self) -> None:
         network, (log_mels, targets) = self.network, self.training
-        some = range(0, len(log_mels), -(-len(log_mels) // _N_UTTERANCES_FOR_SCALING))
-        network.band_mean = np.mean([log_mels[i].mean(axis=0) for i in some], axis=0)
+        some = range(0, len(log_mels), math.ceil(len(log_mels) / _N_UTTERANCES_FOR_SCALING))
+        band_mean = np.mean([log_mels[i].mean(axis=0) for i in some], axis=0)
+        network.band_mean = torch.from_numpy(band_mean)
         power = np.mean([np.square(network.normalise(log_mels[i])).mean(axis=0) for i in some], 0)
-        network.input_scale = 1 / np.sqrt(power + np.float32(1e-6))
+        network.input_scale = torch.from_numpy(1 / np.sqrt(power + np.float32(1e-6)))
         # -1, for unknown speech, lands in the bin that is dropped.
         counts = np.bincount(np.concatenate(targets) + 1, minlength=network.tying.n_outputs + 1)[1:]
-        network.log_prior = np.log((counts + 1) / (counts + 1).sum()).astype(np.float32)
+        network.log_prior = torch.from_numpy(np.log((counts + 1) / (counts + 1).sum())).float()
 
-    def _optimiser(self, layers: list[torch.nn.Linear]) -> torch.optim.Optimizer:
+    def _optimiser(self, layers: Iterable[torch.nn.Module]) -> torch.optim.Optimizer:
         weights = [weight for layer in layers for weight in layer.parameters()]
         if self.recipe.optimiser == "adam":
             betas = (self.recipe.momentum, 0.99)
@@ -147,30 +191,28 @@ class _Trainer:
         share = newbob(accuracies[self.n_pretraining :], self.n_epochs)
         return (lambda done: peak * share) if share else None
 
-    def _hidden(self, depth: int, values: torch.Tensor) -> torch.Tensor:
-        return functools.reduce(lambda below, n: self.network.step(n, below), range(depth), values)
-
     def _grow(self, number: int, random: np.random.Generator) -> dict:
         """Train the layers up to ``number`` under an output layer of their own."""
-        network, head = self.network, self.network.layers[-1]
-        if number + 1 < len(network.widths):
-            shape = len(network.widths), network.widths[number], network.tying.n_outputs
-            head = network.new_layer(*shape, _generator(random, "cpu")).to(network.device)
-        head.bias.data += torch.from_numpy(network.log_prior).to(network.device)
+        stack, depth = self.network.stack, number + 1
+        head = stack.TRI
+        if depth < len(stack.hidden):
+            head = stack.new_output(depth, _generator(random, "cpu")).to(self.network.device)
+        head.bias.data += self.network.log_prior
         row = self._epoch(
-            lambda inputs: head(self._hidden(number + 1, inputs)),
-            self._optimiser([*network.layers[: number + 1], head]),
+            lambda inputs: head(stack.through(inputs, 0, depth)),
+            self._optimiser([*stack.hidden[:depth], head]),
             lambda done: self.recipe.learning_rate,
             random,
         )
-        return {"stage": f"add {network.hidden_names[number]}"} | row
+        return {"stage": f"add {stack.hidden_names[number]}"} | row
 
     def _rbm(self, number: int, random: np.random.Generator) -> dict:
         stream = batches(self.network, *self.training, self.recipe.batch_size, random)
-        visible = (self._hidden(number, inputs) for inputs, _ in stream)
+        stack = self.network.stack
+        visible = (stack.through(inputs, 0, number) for inputs, _ in stream)
         generator = _generator(random, self.network.device)
-        error = train_rbm(self.network.layers[number], visible, number == 0, generator)
-        return {"stage": f"RBM {self.network.hidden_names[number]}", "reconstruction_error": error}
+        error = train_rbm(stack.hidden[number], visible, number == 0, generator)
+        return {"stage": f"RBM {stack.hidden_names[number]}", "reconstruction_error": error}
 
     def _epoch(
         self,
@@ -217,7 +259,7 @@ def _generator(random: np.random.Generator, device: str | torch.device) -> torch
 
 def _flatten(optimiser: torch.optim.Optimizer) -> dict[str, torch.Tensor]:
     return {
-        f"optimiser/{number}/{name}": tensor
+        f"{number}/{name}": tensor
         for number, state in optimiser.state_dict()["state"].items()
         for name, tensor in state.items()
     }
@@ -226,7 +268,7 @@ def _flatten(optimiser: torch.optim.Optimizer) -> dict[str, torch.Tensor]:
 def _restore(optimiser: torch.optim.Optimizer, checkpoint: Path) -> None:
     saved = optimiser.state_dict()
     for key, tensor in safetensors.torch.load(checkpoint.read_bytes()).items():
-        if key.startswith("optimiser/"):
+        if key.startswith(OPTIMISER):
             _, number, name = key.split("/")
             saved["state"].setdefault(int(number), {})[name] = tensor.clone()
     optimiser.load_state_dict(saved)

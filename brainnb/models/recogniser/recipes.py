@@ -7,7 +7,9 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Recipe:
-    activation: str = "sigmoid"
+    """How a network is trained."""
+
+    activation: str = "sigmoid"  # for an architecture that is given only by its widths
     optimiser: str = "sgd"  # "sgd" runs under NewBob, and "adam" under one cosine cycle
     learning_rate: float = 0.002  # for SGD, on the loss summed over the batch
     momentum: float = 0.5
@@ -21,6 +23,14 @@ RECIPES = {
     "nagamine": Recipe(pretraining="rbm", learning_rate=0.004, batch_size=256),
     "modern": Recipe("relu", "adam", 0.0015, 0.9, pretraining="none", perturbed=True),
 }
+
+
+def find_recipe(recipe: str | Recipe) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe not in RECIPES:
+        raise ValueError(f"recipe is {recipe!r}; it must be one of {', '.join(RECIPES)}.")
+    return RECIPES[recipe]
 
 
 def newbob(accuracies: list[float], n_epochs: int) -> float:

@@ -1,0 +1,1 @@
+"""The DNN-HMM recogniser: its architectures, training, adaptation and evaluation."""

@@ -1,0 +1,62 @@
+import pytest
+import torch
+
+from brainnb import hmm, models, speech
+from brainnb.models.recogniser import training
+from brainnb.store import Cache
+
+
+def test_training_beats_guessing_by_far(network, split, cache):
+    accuracy = models.frame_accuracy(network, split.test, cache)
+    assert (
+        accuracy["commonest_state"] < 0.15 and accuracy["state"] > 0.45 and accuracy["phone"] > 0.6
+    )
+    assert models.frame_accuracy(network.untrained(), split.test, cache)["state"] < 0.15
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("recipe", ["paper", "modern", "nagamine"])
+def test_a_gpu_trains_as_well_as_the_cpu(split, cache, recipe):
+    accuracies = []
+    for device in ("cpu", "cuda"):
+        # A cache of its own, or the second run would find the first one's network.
+        own = Cache(None, *cache.folders)
+        network = models.train(
+            [96, 48], hmm.monophone_states(), split, recipe, n_epochs=6, device=device, cache=own
+        )
+        accuracies.append(models.frame_accuracy(network.to(device), split.test, cache)["phone"])
+    assert accuracies[0] > 0.4 and abs(accuracies[1] - accuracies[0]) < 0.05
+
+
+@pytest.mark.parametrize("recipe", ["paper", "modern", "nagamine"])
+@pytest.mark.parametrize("n_before", [1, 3])
+def test_a_killed_run_resumes_to_the_same_weights(split, tmp_path, monkeypatch, recipe, n_before):
+    small = speech.Split(split.train[:12], split.validation[:2], [])
+    arguments = [16, 8], hmm.monophone_states(), small, recipe
+    unbroken = models.train(*arguments, n_epochs=4)
+    calls, batches = [], training.batches
+
+    def dying(*given):
+        calls.append(None)
+        if len(calls) == n_before + 1:
+            raise KeyboardInterrupt
+        return batches(*given)
+
+    monkeypatch.setattr(training, "batches", dying)
+    with pytest.raises(KeyboardInterrupt):
+        models.train(*arguments, n_epochs=4, cache=Cache(tmp_path))
+    resumed = models.train(*arguments, n_epochs=4, cache=Cache(tmp_path))
+    assert len(calls) == len(unbroken.history) + 1  # only the broken epoch ran twice
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
+    assert resumed.training_speech == unbroken.training_speech
+
+
+def test_rbm_pretraining_learns_to_reconstruct(split, cache):
+    network = models.train_nagamine(split, n_epochs=3, cache=cache)
+    assert network.front_end.n_inputs == 792 and network.tying.n_outputs == 40
+    assert network.history.reconstruction_error[1] < 0.85  # the inputs have variance 1
+    assert models.frame_accuracy(network, split.test, cache)["phone"] > 0.5
+
+
+def test_widths_alone_get_one_linear_bottleneck_under_relus(network):
+    assert network.architecture.activations == ("relu", "relu", "linear")
