@@ -77,8 +77,8 @@ __all__ = [
 ]
 
 # Until the notebooks use the new names.
-from ..bands import AllBands, BandFeatures, fit_bands  # noqa: E402, F401
-from .recogniser.adaptation import adapt  # noqa: E402, F401
-from .recogniser.architectures import hidden_widths  # noqa: E402, F401
+from ..bands import AllBands, BandFeatures, fit_bands  # noqa: F401
+from .recogniser.adaptation import adapt  # noqa: F401
+from .recogniser.architectures import hidden_widths  # noqa: F401
 
 history, hidden_layers = (lambda network: network.history), (lambda model: model.hidden())
