@@ -1,29 +1,27 @@
 """The ``brainnb`` command."""
 
 import argparse
-import json
-import logging
-import os
-import shutil
-import subprocess
+import signal
 import sys
 from pathlib import Path
 from typing import Any
 
-import yaml
+_USUAL_NOTEBOOKS = ["01", "02", "03", "04", "05"]
 
-from .results import batch, parameters, read_json, records, reports
-from .results.run import HOME_VARIABLE
-from .text import read_text, write_table
+# Each command imports what it needs, so that help is quick and an early Ctrl-C is caught.
 
 
-def main(arguments: list[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "brainnb", description="Speech networks and brains, in notebooks."
     )
     commands = parser.add_subparsers(dest="command", required=True)
+
     run = commands.add_parser("run", help="run notebooks, and what they need first")
-    run.add_argument("notebooks", nargs="*", metavar="NUMBER", help="default: 01 to 05")
+    run.set_defaults(action=_run)
+    run.add_argument(
+        "notebooks", nargs="*", metavar="NOTEBOOK", help="a number, name or file; default: 01 to 05"
+    )
     run.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter"
     )
@@ -32,109 +30,130 @@ def main(arguments: list[str] | None = None) -> int:
         action="append",
         default=[],
         metavar="PRESET.yml",
-        help="a file of parameters, or quick, librispeech or paper",
+        help="a file of parameters, or a preset's name, such as quick",
     )
-    commands.add_parser(
+
+    lab = commands.add_parser(
         "lab", help="open JupyterLab on ./notebooks; other options go to JupyterLab"
     )
+    lab.set_defaults(action=_lab)
+
     copy = commands.add_parser("copy", help="copy the notebooks and presets, to edit")
+    copy.set_defaults(action=_copy)
     copy.add_argument("folder", type=Path)
     copy.add_argument("--student", action="store_true", help="leave the solutions out")
+
     table = commands.add_parser("table", help="one table of the results in several folders")
+    table.set_defaults(action=_table)
     table.add_argument("folders", nargs="+", metavar="RESULTS_DIR")
     table.add_argument("--csv", type=Path, metavar="FILE", help="also save it")
+
+    clean = commands.add_parser("clean", help="remove from the cache what no result uses")
+    clean.set_defaults(action=_clean)
+    clean.add_argument(
+        "folders", nargs="*", type=Path, metavar="RESULTS_DIR", help="default: results"
+    )
+    clean.add_argument("--dry-run", action="store_true", help="only show the sizes")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    parser = _parser()
     options, others = parser.parse_known_args(arguments)
     if others and options.command != "lab":
         parser.error(f"unrecognised arguments: {' '.join(others)}")
+    options.others = others
     try:
-        if options.command == "run":
-            _run(options.notebooks, options.f, dict(options.p))
-        elif options.command == "copy":
-            _copy(options.folder, options.student)
-        elif options.command == "table":
-            _table(options.folders, options.csv)
-        else:
-            return _lab(others)
+        return options.action(options) or 0
     except (ValueError, RuntimeError, OSError) as error:
         print(f"brainnb: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("brainnb: stopped. The same command goes on from here.", file=sys.stderr)
         return 130
-    return 0
 
 
 def _read_preset(name: str) -> dict[str, Any]:
+    from .results import notebooks, parameters
+
     path = Path(name)
     if not path.is_file() and path.parent in (Path(), Path("notebooks/presets")):
-        path = parameters.packaged_notebooks() / "presets" / f"{path.stem}.yml"
+        path = notebooks.packaged_folder() / "presets" / f"{path.stem}.yml"
     if not path.is_file():
         raise ValueError(f"There is no parameter file {name}.")
+    return parameters.read_file(path)
+
+
+def _refresh_copies() -> Path | None:
+    from .results import copies
+
+    folder = copies.own_folder()
+    for note in copies.refresh(folder) if folder else []:
+        print(note, flush=True)
+    return folder
+
+
+def _run(options: argparse.Namespace) -> None:
+    from .results import batch, reports, staleness
+
+    _refresh_copies()
+    given = {name: value for preset in options.f for name, value in _read_preset(preset).items()}
+    # A scheduler or a container stops a job with SIGTERM, which then ends as tidily as Ctrl-C.
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        values = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise ValueError(f"{name} is not valid YAML: {error}") from None
-    if not isinstance(values, dict):
-        raise ValueError(f"{name} must hold one 'name: value' on each line.")
-    return values
-
-
-def _run(names: list[str], presets: list[str], values: dict[str, Any]) -> None:
-    notebooks = {parameters.full_name(name) for name in names} or set(parameters.NOTEBOOKS[:5])
-    given = {name: value for preset in presets for name, value in _read_preset(preset).items()}
-    given = parameters.check(given | values)
-    for notebook in notebooks:
-        records.prerequisites(notebook, given)  # refuses a bad combination before anything runs
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    # Recordings are prepared before the notebooks that read them.
-    order = sorted(notebooks, key=lambda notebook: (notebook != records.RECORDINGS, notebook))
-    results = [batch.run_notebook(notebook, given) for notebook in order]
-    for notebook, result in zip(order, results, strict=True):
+        results = batch.run_notebooks(
+            options.notebooks or _USUAL_NOTEBOOKS, given | dict(options.p)
+        )
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)
+    for result in results:
         print(f"\n{result.folder.name}")
         for name, value in reports.headlines(result.summary).items():
-            print(f"  {name:<32}{value}")
-        print(f"  {'report':<32}{result / f'{notebook}.html'}")
-    print(f"\nAll reports: {reports.write_index(results[0].folder.parent)}")
+            print(f"  {name:<31} {value}")
+        print(f"  {'report':<31} {result / reports.REPORT}")
+    for folder in dict.fromkeys(result.folder.parent for result in results):
+        index, stale = reports.write_index(folder)
+        for result, why in stale.items():
+            print(f"\n{staleness.shortest(result.folder)} is stale: {why.reason}. To renew it:")
+            print(staleness.remedy(why))
+        print(f"\nAll reports: {index}")
 
 
-def _copy(folder: Path, for_students: bool = False) -> None:
-    source = parameters.packaged_notebooks()
-    files = [source / f"{name}.ipynb" for name in parameters.NOTEBOOKS]
-    targets = {
-        file: folder / file.relative_to(source) for file in [*files, *source.glob("presets/*.yml")]
-    }
-    if taken := [target for target in targets.values() if target.exists()]:
-        raise ValueError(f"{taken[0]} exists already, so nothing was copied. Choose a new folder.")
-    (folder / "presets").mkdir(parents=True, exist_ok=True)
-    for file, target in targets.items():
-        if for_students and file in files:
-            notebook = read_json(file)
-            cells = notebook["cells"]
-            notebook["cells"] = [
-                c for c in cells if "solution" not in c["metadata"].get("tags", [])
-            ]
-            target.write_text(json.dumps(notebook, indent=1) + "\n")
-        else:
-            shutil.copyfile(file, target)
-    print(f"Copied {len(files)} notebooks and their presets to {folder}.")
+def _copy(options: argparse.Namespace) -> None:
+    from .results import copies
+
+    n_notebooks = copies.copy(options.folder, options.student)
+    print(f"Copied {n_notebooks} notebooks and their presets to {options.folder}.")
 
 
-def _table(folders: list[str], csv: Path | None) -> None:
-    table = reports.collect(*folders)
+def _table(options: argparse.Namespace) -> None:
+    from .results import collect
+    from .text import write_table
+
+    table = collect(*options.folders)
     print(table.T.to_string())
-    if csv:
-        write_table(table, csv)
+    if options.csv:
+        write_table(table, options.csv)
 
 
-def _lab(options: list[str]) -> int:
-    folder = next(
-        (place for place in (Path("notebooks"), Path()) if any(place.glob("0?_*.ipynb"))), None
-    )
+def _clean(options: argparse.Namespace) -> None:
+    from .results import cleaning
+
+    verb = "Would remove" if options.dry_run else "Removed"
+    for cache, done in cleaning.clean(
+        options.folders or [Path("results")], options.dry_run
+    ).items():
+        print(
+            f"{cache} held {done.bytes_before / 1e6:,.1f} MB. {verb} {done.n_removed} entries "
+            f"that no result uses: {done.bytes_removed / 1e6:,.1f} MB."
+        )
+
+
+def _lab(options: argparse.Namespace) -> int:
+    from .results import copies, lab
+
+    folder = _refresh_copies()
     if folder is None:
-        _copy(folder := Path("notebooks"))
-    preferred = f"--FileContentsManager.preferred_dir={folder.resolve()}"
-    encrypted = "--MappingKernelManager.transport_encryption=auto"
-    environment = os.environ | {HOME_VARIABLE: os.getcwd()}
-    return subprocess.call(
-        [sys.executable, "-m", "jupyterlab", preferred, encrypted, *options], env=environment
-    )
+        copies.copy(folder := Path("notebooks"))
+    return lab.start(folder, options.others)

@@ -1,7 +1,12 @@
 """Mapping work over items: on threads, processes or a Dask cluster, with progress."""
 
+import contextlib
+import ctypes
 import os
+import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +20,7 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+_PR_SET_PDEATHSIG = 1
 
 
 def n_cores() -> int:
@@ -22,14 +28,63 @@ def n_cores() -> int:
     return max(1, int(os.environ.get("BRAINNB_THREADS") or joblib.cpu_count()))
 
 
+def free_bytes(system: Path = Path("/")) -> float:
+    """The memory that this job may still take: the machine's, or less under Docker or Slurm."""
+    return max(
+        0, min(psutil.virtual_memory().available, *_left_in_groups(system), _left_in_slurm())
+    )
+
+
+def _left_in_groups(system: Path) -> Iterator[int]:
+    """What is left under the limit of each Linux control group that this process is in."""
+    membership = system / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, name = line.split(":", 2)
+        if not controllers:
+            root, files = system / "sys/fs/cgroup", ("memory.max", "memory.current")
+        elif "memory" in controllers.split(","):  # the older version 1
+            root = system / "sys/fs/cgroup/memory"
+            files = ("memory.limit_in_bytes", "memory.usage_in_bytes")
+        else:
+            continue
+        group = Path(name.lstrip("/"))
+        for folder in (root / group, *(root / parent for parent in group.parents)):
+            try:
+                limit, used = (int((folder / file).read_text()) for file in files)
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            except (OSError, ValueError):  # no such group here, or its limit is "max"
+                continue
+            # Files that were read count as used, but give way.
+            kinds = ("active_file", "inactive_file")
+            cached = sum(int(counts.get(f"total_{kind}", counts.get(kind, 0))) for kind in kinds)
+            yield limit - used + cached
+
+
+def _left_in_slurm() -> float:
+    """Some clusters enforce a job's memory by watching it, and not by a control group."""
+    per_node, per_cpu, n_cpus = (
+        int(os.environ.get(f"SLURM_{name}") or 0)
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    mebibytes = per_node or per_cpu * n_cpus
+    return mebibytes * 2**20 - psutil.Process().memory_info().rss if mebibytes else float("inf")
+
+
 def require_memory(n_bytes: float, job: str, remedy: str) -> None:
     """Refuse a job that needs more memory than is free."""
-    free = psutil.virtual_memory().available
+    free = free_bytes()
     if n_bytes > free:
         raise MemoryError(
             f"{job} needs {n_bytes / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
             f"{remedy}"
         )
+
+
+def child_environment() -> dict[str, str]:
+    """The environment for a kernel, or for a server that starts kernels."""
+    # PyTorch's idle threads spin for milliseconds by default. If anything else wants a core, that
+    # slows the training of a small network twentyfold.
+    return {"GOMP_SPINCOUNT": "2000"} | dict(os.environ)
 
 
 def is_watched_notebook() -> bool:
@@ -98,7 +153,13 @@ def on_processes(
     total = len(items) if isinstance(items, Sequence) else None
     n_processes = max(1, min(n_processes or n_cores(), n_cores() if total is None else total))
     pool = joblib.Parallel(
-        n_processes, return_as="generator", batch_size=1, max_nbytes=None, idle_worker_timeout=15
+        n_processes,
+        return_as="generator",
+        batch_size=1,
+        max_nbytes=None,
+        idle_worker_timeout=15,
+        initializer=_follow,
+        initargs=(os.getpid(),),
     )
     return list(
         progress(pool(joblib.delayed(function)(item) for item in items), description, total)
@@ -107,16 +168,40 @@ def on_processes(
 
 def n_workers(bytes_each: float) -> int:
     """As many workers as there are cores, if half of the free memory holds them."""
-    return max(1, min(n_cores(), int(psutil.virtual_memory().available / 2 // bytes_each)))
+    return max(1, min(n_cores(), int(free_bytes() / 2 // bytes_each)))
 
 
 def in_quiet_process(function: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Call a function in its own process, whose memory is freed and whose C++ log is hidden."""
-    with loky.ProcessPoolExecutor(1, initializer=_drop_stderr) as pool:
+    pool = loky.ProcessPoolExecutor(1, initializer=_start_quietly, initargs=(os.getpid(),))
+    try:
         return pool.submit(function, *arguments).result()
+    except KeyboardInterrupt:
+        pool.shutdown(kill_workers=True)
+        raise
+    finally:
+        pool.shutdown()
 
 
-def _drop_stderr() -> None:
+def _follow(parent_id: int) -> None:
+    """Make a worker leave Ctrl-C to its parent, and end when its parent is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _start_quietly(parent_id: int) -> None:
+    _follow(parent_id)
+    if sys.platform == "linux":
+        # C++ code may hold the interpreter lock for minutes, and no thread can watch meanwhile.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
@@ -129,7 +214,7 @@ def on_cluster(
     """Return ``function(item)`` for each item, for large jobs that use every core themselves.
 
     ``scheduler`` is a Dask scheduler's address or its scheduler file. Without one, the items run
-    here, one after another. A job that keeps its outcome in a ``results.Cache`` resumes.
+    here, one after another. A job that keeps its outcome in a ``Cache`` resumes.
     """
     if not scheduler:
         return [function(item) for item in progress(items, description)]

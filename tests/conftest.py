@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from brainnb import hmm, models, results, speech
 
+pytest_plugins = ["small_notebooks"]
+
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

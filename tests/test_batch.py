@@ -7,10 +7,9 @@ import sys
 
 import pandas as pd
 import yaml
-from command import BRAINNB, ROOT, brainnb
+from command import BRAINNB, NOTEBOOKS, ROOT, brainnb
 
 from brainnb import brain, models, results, speech
-from brainnb.results.parameters import NOTEBOOKS
 
 
 def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
@@ -53,6 +52,6 @@ def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     subprocess.run([*BRAINNB, "run", "1"], cwd=tmp_path, env=environment, check=True)
     executed = json.loads(
-        (tmp_path / "results" / NOTEBOOKS[0] / f"{NOTEBOOKS[0]}.ipynb").read_bytes()
+        (tmp_path / "results" / "executed" / f"{NOTEBOOKS[0]}.ipynb").read_bytes()
     )
     assert executed["metadata"]["papermill"]["input_path"].startswith(str(tmp_path / "site"))

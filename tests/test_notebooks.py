@@ -15,11 +15,11 @@ import mne
 import pandas as pd
 import pytest
 import yaml
-from command import BRAINNB, ROOT, brainnb
+from command import BRAINNB, NOTEBOOKS, ROOT, brainnb
 from PIL import Image
 
 from brainnb import results, widgets
-from brainnb.results.parameters import NOTEBOOKS
+from brainnb.store import fingerprint
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,9 @@ def folder(workdir):
     quick = ROOT / "notebooks" / "presets" / "quick.yml"
     papermill = [sys.executable, "-m", "papermill", ROOT / "notebooks" / f"{NOTEBOOKS[4]}.ipynb"]
     subprocess.run([*papermill, "alone.ipynb", "-f", quick], cwd=workdir, check=True)
-    assert "Running 02_dnn_training: 05 needs it" in (workdir / "alone.ipynb").read_text("utf-8")
+    assert "Running 02_dnn_training: 05_bottleneck_relocation needs it" in (
+        workdir / "alone.ipynb"
+    ).read_text("utf-8")
     brainnb(workdir, "run 1 2 3 4 5 6 7 8 -f quick -p space sensor")
     return workdir / "results"
 
@@ -58,16 +60,19 @@ def test_scores_are_well_above_chance(folder):
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_reports_are_whole_and_solutions_are_right(folder, name):
-    cells = json.loads((folder / name / f"{name}.ipynb").read_bytes())["cells"]
+    cells = json.loads((folder / "executed" / f"{name}.ipynb").read_bytes())["cells"]
     solutions = [cell["outputs"] for cell in cells if "solution" in cell["metadata"]["tags"]]
     assert [output["text"] for (output,) in solutions] == [["Right.\n"]] * len(solutions)
     ((still,),) = [
         cell["outputs"] for cell in cells if "widgets.explore" in "".join(cell["source"])
     ]
     assert set(still["data"]) == {"image/png", "text/plain"}
-    page = (folder / name / f"{name}.html").read_text("utf-8")
+    page = (folder / "executed" / f"{name}.html").read_text("utf-8")
     assert page.count("data:image/png") >= 2 and "solved_" not in page and 'src="http' not in page
-    assert f"{name}/{name}.html" in (folder / "index.html").read_text()
+    report = (folder / name / "report.html").read_text("utf-8")
+    assert report.count("data:image/png") == len(list((folder / name).glob("*.png")))
+    index = (folder / "index.html").read_text()
+    assert f"{name}/report.html" in index and "Stale" not in index
 
 
 def test_maps_open_in_mne_and_say_that_they_are_simulated(folder):
@@ -83,7 +88,7 @@ def test_maps_open_in_mne_and_say_that_they_are_simulated(folder):
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_every_control_changes_what_is_shown(folder, name, tmp_path):
-    before = results.fingerprint(folder / name)
+    before = fingerprint(folder / name)
     explorer = widgets.explore(folder / name)
     for label, control in explorer.controls.items():
         shown = [output.value for output in explorer.outputs.values()]
@@ -91,7 +96,7 @@ def test_every_control_changes_what_is_shown(folder, name, tmp_path):
         assert shown != [output.value for output in explorer.outputs.values()], label
     assert Image.open(io.BytesIO(explorer.still())).width == 900
     assert len({*explorer.save(tmp_path), *explorer.save(tmp_path)}) == 2 * len(explorer.figures)
-    assert results.fingerprint(folder / name) == before
+    assert fingerprint(folder / name) == before
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS[2:4])
@@ -113,7 +118,7 @@ def test_a_second_run_recomputes_nothing(folder):
 
 
 def test_a_failed_or_killed_run_leaves_the_earlier_result_and_goes_on(folder):
-    before = results.fingerprint(folder / NOTEBOOKS[0])
+    before = fingerprint(folder / NOTEBOOKS[0])
     assert "no recording named 'none-such'" in brainnb(
         folder.parent, "run 1 -p utterance none-such", False
     )
@@ -122,12 +127,12 @@ def test_a_failed_or_killed_run_leaves_the_earlier_result_and_goes_on(folder):
     ) as job:
         job.stderr.read(200)  # the progress bar is moving
         job.send_signal(signal.SIGKILL)
-    assert results.fingerprint(folder / NOTEBOOKS[0]) == before
+    assert fingerprint(folder / NOTEBOOKS[0]) == before
     assert "band was 14 and is now 3" in brainnb(folder.parent, "run 1 -p band 3")
 
 
 def test_other_models_keep_their_own_results(folder, data):
-    before = results.fingerprint(folder / NOTEBOOKS[2])
+    before = fingerprint(folder / NOTEBOOKS[2])
     brainnb(folder.parent, "run 3 -f quick -p model nagamine -p beside dnn")
     claims = pd.read_csv(folder / f"{NOTEBOOKS[2]}.nagamine" / "claims.csv")
     assert claims.evidence.str.contains("correlation of phone similarities").sum() == 1
@@ -138,7 +143,7 @@ def test_other_models_keep_their_own_results(folder, data):
     )
     assert results.Result(folder / f"{NOTEBOOKS[2]}.gammatone").summary["n_speakers"] == 4
     assert len(list(folder.glob("cache/alignment-*"))) == n_alignments
-    assert results.fingerprint(folder / NOTEBOOKS[2]) == before
+    assert fingerprint(folder / NOTEBOOKS[2]) == before
 
 
 @pytest.fixture(scope="module")

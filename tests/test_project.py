@@ -3,17 +3,15 @@
 import ast
 import json
 import re
-from pathlib import Path
 
 import papermill
 import pytest
-import yaml
+from command import NOTEBOOKS, ROOT
 
 from brainnb import exercises
-from brainnb.results import parameters
+from brainnb.results import declaration, notebooks, parameters
 
-ROOT = Path(__file__).parents[1]
-EVERYONE = {"stats", "store", "results", "jobs", "text"}
+EVERYONE = {"stats", "store", "jobs", "text"}
 ANALYSES = {
     "phones",
     "speech",
@@ -34,10 +32,17 @@ MAY_IMPORT = {
     "selectivity": {"phones"},
     "brain": {"speech"},
     "plots": {"phones"},
-    "widgets": ANALYSES | {"plots"},
+    "widgets": ANALYSES | {"plots", "results"},
+    "cli": {"results"},
+    "store": {"sources"},
+    "results": {"sources"},
     "exercises": ANALYSES,
     "__main__": {"cli"},
 }
+
+
+def packaged(name):
+    return notebooks.Notebook(ROOT / "notebooks" / f"{name}.ipynb")
 
 
 def test_import_layers():
@@ -49,31 +54,44 @@ def test_import_layers():
                 assert used <= EVERYONE | MAY_IMPORT.get(parts[0], set()), file
 
 
-@pytest.mark.parametrize("name", parameters.NOTEBOOKS)
+@pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_notebook_keeps_to_the_style(name):
     cells = json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_bytes())["cells"]
     code = [cell for cell in cells if cell["cell_type"] == "code"]
     tags = [tag for cell in code for tag in cell["metadata"].get("tags", [])]
     assert tags.count("parameters") == 1 and tags.count("solution") >= 3
     assert not any(cell["outputs"] for cell in code)
-    assert sum(len(cell["source"]) > 20 for cell in code) <= 2
+    shown = [cell for cell in code if "declaration" not in cell["metadata"].get("tags", [])]
+    assert sum(len(cell["source"]) > 20 for cell in shown) <= 2
     assert all(
         part in "".join(cells[0]["source"])
         for part in ("?**", "You will learn", "Before this", "Time")
     )
 
 
-@pytest.mark.parametrize("name", parameters.NOTEBOOKS)
+@pytest.mark.parametrize("name", NOTEBOOKS)
 def test_papermill_knows_every_parameter(name):
     known = papermill.inspect_notebook(str(ROOT / "notebooks" / f"{name}.ipynb"))
-    assert list(known) == list(parameters.defaults(name))
+    assert list(known) == list(packaged(name).defaults)
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_no_cell_assigns_to_a_parameter(name):
+    cells = json.loads(packaged(name).path.read_bytes())["cells"]
+    code = [c for c in cells if c["cell_type"] == "code"][1:]
+    nodes = [node for cell in code for node in ast.walk(ast.parse("".join(cell["source"])))]
+    names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    assert not names & set(packaged(name).parameters)
 
 
 def test_presets_are_valid_and_every_parameter_is_in_the_manual():
     for preset in (ROOT / "notebooks" / "presets").glob("*.yml"):
-        assert parameters.check(yaml.safe_load(preset.read_text()))
+        values = parameters.read_file(preset)
+        assert parameters.typed_values(values, notebooks.known_parameters(packaged(NOTEBOOKS[0])))
+        for name in NOTEBOOKS:
+            assert declaration.read_declaration(packaged(name), values).outputs
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "parameters.md").read_text("utf-8")))
-    assert {name for one in parameters.NOTEBOOKS for name in parameters.defaults(one)} <= documented
+    assert {name for one in NOTEBOOKS for name in packaged(one).defaults} <= documented
 
 
 @pytest.mark.parametrize(

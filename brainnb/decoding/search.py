@@ -49,7 +49,7 @@ def decode(
         weights or Weights(),
         beam,
         max_active,
-        cache.folders if cache else None,
+        cache,
     )
     # Starting processes, each with its own copy of the graph, pays only for a large one.
     n_processes = jobs.n_workers(graph.n_bytes + 5e8) if graph.n_bytes > 5e7 else 1
@@ -61,7 +61,7 @@ def _search(
     weights: Weights,
     beam: float,
     max_active: int,
-    caches: list[Path] | None,
+    cache: Cache | None,
     frames: np.ndarray,
 ) -> Transcript:
     def best_words() -> list[str]:
@@ -76,7 +76,7 @@ def _search(
         return [words[label] for label in labels]
 
     key = [folder.name, weights, beam, max_active, frames]
-    return tuple(Cache(*caches).json("words", key, best_words) if caches else best_words())
+    return tuple(cache.json("words", key, best_words) if cache else best_words())
 
 
 def recognise_words(

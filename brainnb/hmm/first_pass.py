@@ -32,7 +32,7 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
     # Batches keep the number of files small, and let a killed run resume.
     todo = [utterance for utterance in corpus if utterance.alignment is None]
     batches = [todo[start : start + _BATCH] for start in range(0, len(todo), _BATCH)]
-    missing = [batch for batch in batches if not cache.find("alignment", _key(batch))]
+    missing = [batch for batch in batches if not cache.find("alignment", _key(batch), _align_batch)]
     jobs.on_processes(functools.partial(_align_batch, cache), missing, "Aligning")
     found = {
         utterance: pd.DataFrame(rows, columns=COLUMNS)

@@ -1,6 +1,6 @@
 """Figures. Each function draws what it is given and returns a Matplotlib figure."""
 
-from .canvas import lines, matrix
+from .canvas import lines, matrix, use_style
 from .fits import cluster_extent, onset_check, rdms, region_fit, response, time_course
 from .networks import (
     architecture,
@@ -54,5 +54,6 @@ __all__ = [
     "sammon_maps",
     "silencing",
     "time_course",
+    "use_style",
     "variants",
 ]

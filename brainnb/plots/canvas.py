@@ -10,18 +10,16 @@ import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-matplotlib.rcParams.update(
-    {
-        "font.size": 9,
-        "axes.titlesize": 9.5,
-        "axes.titley": 1.0,  # saves measuring every tick label to place a title
-        "figure.titlesize": 11,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "pdf.fonttype": 42,  # text stays text, as journals ask
-    }
-)
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # saves measuring every tick label to place a title
+    "figure.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # text stays text, as journals ask
+}
 COLOURS = seaborn.color_palette("colorblind").as_hex()
 BLUE, ORANGE, GREEN = COLOURS[:3]
 GREY = "#808080"
@@ -32,6 +30,11 @@ _LAYERS = dict(
         strict=True,
     )
 )
+
+
+def use_style() -> None:
+    """Give the figures that are made from now on the notebooks' type sizes and plain frames."""
+    matplotlib.rcParams.update(STYLE)
 
 
 def layer_colour(name: str, layers: Sequence[str]) -> Any:

@@ -1,18 +1,9 @@
-"""The results folder: parameters, whole-or-nothing results, staleness, and the cache."""
+"""A notebook's run, and the result that it leaves. Nothing here knows any one notebook."""
 
-from ..store import Cache, fingerprint, read_json, visible_files, write_json, write_netcdf
+from ..store import Cache
+from .declaration import Declaration
 from .records import Result
 from .reports import collect
 from .run import Run
 
-__all__ = [
-    "Cache",
-    "Result",
-    "Run",
-    "collect",
-    "fingerprint",
-    "read_json",
-    "visible_files",
-    "write_json",
-    "write_netcdf",
-]
+__all__ = ["Cache", "Declaration", "Result", "Run", "collect"]

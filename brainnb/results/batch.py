@@ -1,123 +1,228 @@
-"""Running notebooks through papermill, their prerequisites first."""
+"""Running notebooks through papermill, and finding or making the results that they need."""
 
-import os
-import shutil
+import logging
 import sys
-import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from .. import jobs
-from ..store import fingerprint, publish, write_json
-from .parameters import PLACEMENT, code_cells, defaults, notebook_path
-from .records import Result, folder_name, prerequisites, why_stale
-from .reports import write_index, write_report
-
-# Tells a notebook where to write, and to leave publishing to us, so its report appears with it.
-STAGING_VARIABLE = "BRAINNB_STAGING"
-
-
-def directories(given: dict[str, Any]) -> tuple[Path, Path]:
-    """``results_dir`` and ``inputs_dir``."""
-    results_dir = given.get("results_dir") or "results"
-    inputs_dir = given.get("inputs_dir") or results_dir
-    return Path(results_dir).expanduser().resolve(), Path(inputs_dir).expanduser().resolve()
+from ..store import beside
+from . import format1, notebooks, publishing
+from .declaration import Declaration, Need, read_declaration
+from .parameters import DIRECTORIES, typed_values
+from .records import Result, holding
+from .reports import write_executed_page
+from .staleness import command, differences, remedy, shortest, staleness, unusual_values, why_run
 
 
-def run_notebook(notebook: str, given: dict[str, Any]) -> Result:
-    """Bring a result up to date with the given parameters, and the defaults for the rest."""
-    results_dir, inputs_dir = directories(given)
-    parameters = _own(notebook, defaults(notebook) | given)
-    prepare(notebook, parameters | given, given)
-    result = Result(results_dir / folder_name(notebook, parameters))
-    reason = why_stale(result, parameters, inputs_dir)
-    if not reason and result.record.get("code") != _code(notebook):
-        reason = "the notebook has changed, or has no report"
-    if reason:
-        _execute(notebook, _own(notebook, given), result, reason)
-    else:
-        print(f"{result.folder.name} is up to date.")
-    return result
+def result_of(declaration: Declaration) -> Result:
+    return Result(declaration.results_dir / declaration.folder_name)
 
 
-def prepare(notebook: str, parameters: dict[str, Any], given: dict[str, Any]) -> dict[str, Result]:
-    """The results that a notebook reads. Missing or stale ones are run first.
+def run_notebooks(names: Iterable[str], given: Mapping[str, Any]) -> list[Result]:
+    """Bring the named notebooks' results up to date with these values, and defaults for the rest.
 
-    An existing one keeps its own parameters, except those in ``given``: an hour's training is
-    not replaced just because a later notebook was run without its preset.
+    Whatever can be refused is refused before the first of them starts.
     """
-    results_dir, inputs_dir = directories(given)
-    found = {}
-    for name, fixed in prerequisites(notebook, parameters).items():
-        asked = given | fixed | {"results_dir": str(inputs_dir), "inputs_dir": None}
-        result = found[name] = Result(inputs_dir / folder_name(name, asked))
-        if inputs_dir != results_dir and result.exists():
-            # Other runs share this folder, so it is read as it is and never replaced.
-            if reason := why_stale(result, {}, inputs_dir):
-                raise ValueError(f"{result.folder} is stale: {reason}. Run {name[:2]} there again.")
-            continue
-        inputs_dir.mkdir(parents=True, exist_ok=True)
-        with FileLock(inputs_dir / f".{result.folder.name}.building"):
-            earlier = result.parameters if result.exists() else {}
-            kept = {key: value for key, value in earlier.items() if key not in PLACEMENT}
-            prepare(name, defaults(name) | kept | asked, asked)
-            if reason := why_stale(result, asked, inputs_dir):
-                changed = {k: v for k, v in kept.items() if v != defaults(name).get(k, v)}
-                _execute(
-                    name,
-                    _own(name, changed | asked),
-                    result,
-                    f"{notebook[:2]} needs it, and {reason}",
-                )
+    named = {notebook.path: notebook for notebook in map(notebooks.find, names)}
+    typed_values(given, notebooks.known_parameters(*named.values()))
+    ordered: dict[Path, Declaration] = {}
+    for notebook in sorted(named.values(), key=lambda one: one.name):
+        _plan(read_declaration(notebook, given), given, ordered, [])
+    wanted = {
+        result_of(one).folder: one for one in (read_declaration(n, given) for n in named.values())
+    }
+    declarations = [wanted[folder] for folder in ordered if folder in wanted]
+    for declaration in declarations:
+        if why_run(result_of(declaration), declaration):
+            require_room(declaration)
+    for declaration in declarations:
+        result = result_of(declaration)
+        needed = meet_needs(declaration, given)
+        if reason := why_run(result, declaration) or _other_upstream(result, needed):
+            _execute(declaration, given, reason)
+        else:
+            print(f"{result.folder.name} is up to date.")
+    return [result_of(declaration) for declaration in declarations]
+
+
+def _plan(
+    declaration: Declaration, given: Mapping[str, Any], ordered: dict, waiting: list[Path]
+) -> None:
+    """Add a notebook to ``ordered`` after all that it needs, which checks their values too."""
+    result = result_of(declaration)
+    if result.folder in waiting:
+        raise ValueError(
+            f"{declaration.notebook.name} needs itself, through the notebooks it needs."
+        )
+    for name, need in declaration.needed.items():
+        _plan(*_asked(declaration, name, need, given), ordered, [*waiting, result.folder])
+    ordered.setdefault(result.folder, declaration)
+
+
+def _other_upstream(result: Result, needed: Mapping[str, Result]) -> str | None:
+    identities = sorted(one.record["identity"] for one in needed.values())
+    is_same = identities == sorted(result.record["upstream"].values())
+    return None if is_same else "it was made from other results"
+
+
+def require_room(declaration: Declaration) -> None:
+    """Refuse a run that could not put its files where they belong."""
+    result = result_of(declaration)
+    publishing.require_writable(declaration.results_dir, "results_dir")
+    publishing.require_replaceable(result.folder)
+    if result.exists():
+        result.record  # noqa: B018 (without a readable one, our files cannot be told from others)
+    for name in declaration.new_paths:
+        if value := declaration.values.get(name):
+            if Path(value).expanduser().exists():
+                raise ValueError(f"{name} is {value!r}, which exists already. Choose a new name.")
+            publishing.require_writable(Path(value).expanduser().resolve(), name)
+
+
+def _asked(
+    declaration: Declaration, name: str, need: Need, given: Mapping[str, Any]
+) -> tuple[Declaration, dict[str, Any]]:
+    """A needed notebook's declaration, and the values that are passed on to it."""
+    chosen = declaration.notebook.chosen(declaration.values)
+    passed = {key: value for key, value in chosen.items() if value is not None} | dict(given)
+    passed = {key: value for key, value in passed.items() if key not in need.without}
+    passed |= {**need.values, "results_dir": str(declaration.inputs_dir), "inputs_dir": None}
+    notebook = notebooks.find(name, declaration.notebook.path.parent)
+    return read_declaration(notebook, passed), passed
+
+
+def meet_needs(declaration: Declaration, given: Mapping[str, Any]) -> dict[str, Result]:
+    """The results that a notebook needs. Missing ones are made; none is ever replaced."""
+    _check_named_results(declaration)
+    asked = {
+        name: _asked(declaration, name, need, given) for name, need in declaration.needed.items()
+    }
+    found = {name: result_of(other) for name, (other, _) in asked.items()}
+    # Those that are there come first, so that no work is done before a refusal.
+    for name in sorted(found, key=lambda name: not found[name].exists()):
+        other, passed = asked[name]
+        if not found[name].exists():
+            require_room(other)
+            other.results_dir.mkdir(parents=True, exist_ok=True)
+            with FileLock(beside(found[name].folder, "building")):
+                if not found[name].exists():
+                    meet_needs(other, passed)
+                    _execute(other, passed, f"{declaration.notebook.name} needs it")
+        _refuse_stale(found[name])
+        changed = differences(found[name], other, passed)
+        if changed and declaration.needed[name].strict:
+            values = {key: other.values[key] for key in passed.keys() & other.values.keys()}
+            values = {key: values[key] for key in sorted(values) if key not in DIRECTORIES}
+            raise ValueError(
+                f"{shortest(found[name].folder)} does not fit: {'; '.join(changed)}. Choose "
+                f"another results_dir, or replace it with:\n{command(found[name], values)}"
+            )
     return found
 
 
-def _own(notebook: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    names = defaults(notebook)
-    return {name: value for name, value in parameters.items() if name in names}
+def _refuse_stale(result: Result) -> None:
+    if stale := staleness(result):
+        raise ValueError(
+            f"{shortest(result.folder)} is stale: {stale.reason}. Run this first:\n{remedy(stale)}"
+        )
 
 
-def _code(notebook: str) -> str:
-    return fingerprint(code_cells(notebook_path(notebook)))
+def _named_results(declaration: Declaration) -> list[tuple[Path, Result]]:
+    paths = [Path(path) for source in declaration.inputs.values() for path in source["paths"]]
+    return [(path, result) for path in paths if (result := holding(path))]
 
 
-def _execute(notebook: str, parameters: dict[str, Any], result: Result, reason: str) -> None:
+def _check_named_results(declaration: Declaration) -> None:
+    for path, result in _named_results(declaration):
+        if path.is_dir():
+            _refuse_stale(result)
+
+
+def notes_on(declaration: Declaration, needed: Mapping[str, Result], given: Mapping) -> list[str]:
+    """What a run should say about the earlier results that it uses."""
+    notes = []
+    for name, result in needed.items():
+        values = ", ".join(f"{key} {value}" for key, value in unusual_values(result).items())
+        note = f"Using {shortest(result.folder)}, made with {values or 'the defaults'}."
+        other, passed = _asked(declaration, name, declaration.needed[name], given)
+        if changed := differences(result, other, passed):
+            note += f" It stays as it is, although {'; '.join(changed)}."
+        if format1.is_old(result.record):
+            note += f" It is from brainnb 0.1.0. To make it with today's code: {command(result)}"
+        notes.append(note)
+    for path, result in _named_results(declaration):
+        if stale := staleness(result):
+            notes.append(f"Using {shortest(path)}, although its result is stale: {stale.reason}.")
+    return notes
+
+
+def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) -> None:
     import papermill
-    from traitlets.config import Config
 
+    notebook, result = declaration.notebook, result_of(declaration)
+    require_room(declaration)
     print(f"Running {result.folder.name}: {reason}.", flush=True)
-    with tempfile.TemporaryDirectory(prefix="brainnb-") as temporary:
-        staged = Result(Path(temporary))
-        executed = staged / f"{notebook}.ipynb"
-        try:
-            os.environ[STAGING_VARIABLE] = temporary
-            papermill.execute_notebook(
-                str(notebook_path(notebook)).replace("{", "{{").replace("}", "}}"),
-                executed,
-                parameters,
-                progress_bar={"desc": notebook, "leave": False},
-                stderr_file=None if jobs.is_watched_notebook() else sys.stderr,
-                request_save_on_cell_execute=False,
-                start_timeout=300,
-                # Without this, anyone on a shared machine can listen to a kernel's outputs.
-                config=Config(KernelManager={"transport_encryption": "auto"}),
-            )
-        except papermill.PapermillExecutionError as error:
-            failed = result.folder.with_name(f"{result.folder.name}.failed.ipynb")
-            failed.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(executed, failed)
-            raise RuntimeError(
-                f"{notebook} stopped with {error.ename}: {error.evalue}\n"
-                f"Earlier results are unchanged. The notebook up to there is {failed}"
-            ) from None
-        finally:
-            del os.environ[STAGING_VARIABLE]
-        write_report(executed, staged / f"{notebook}.html")
-        write_json(staged.record | {"code": _code(notebook)}, staged / "record.json")
-        publish(staged.folder, result.folder)
-    result.folder.with_name(f"{result.folder.name}.failed.ipynb").unlink(missing_ok=True)
-    write_index(result.folder.parent)
-    if jobs.is_watched_notebook():
-        print(f"Its report, with any notes, is {result / f'{notebook}.html'}")
+    for note in notes_on(declaration, meet_needs(declaration, given), given):
+        print(f"  {note}", flush=True)
+    # Other notebooks' values go in too, for the results that this one needs.
+    values = {name: declaration.values.get(name, value) for name, value in given.items()}
+    folder = declaration.results_dir / "executed"
+    executed, failed = (folder / f"{result.folder.name}{end}.ipynb" for end in ("", ".failed"))
+    staging = publishing.Staging(declaration.results_dir)
+    running = staging.folder / executed.name
+    folder.mkdir(exist_ok=True)
+    written_before = _written_ns(result)
+    try:
+        _through_papermill(notebook, running, values)
+    except papermill.PapermillExecutionError as error:
+        running.replace(failed)
+        raise RuntimeError(
+            f"{notebook.name} stopped with {error.ename}: {error.evalue}\n"
+            f"The notebook up to there is {shortest(failed)}"
+        ) from None
+    finally:
+        publishing.sweep(declaration.results_dir)
+    running.replace(executed)
+    failed.unlink(missing_ok=True)
+    write_executed_page(executed)
+    if _written_ns(result) == written_before:
+        raise RuntimeError(f"{notebook.name} ran to its end, but run.finish left no new result.")
+
+
+def _written_ns(result: Result) -> int | None:
+    return (result / "record.json").stat().st_mtime_ns if result.exists() else None
+
+
+def _through_papermill(notebook: notebooks.Notebook, output: Path, values: Mapping) -> None:
+    import papermill
+    from jupyter_client import AsyncKernelManager
+    from jupyter_core.utils import run_sync
+
+    class Kernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            session = {notebooks.SESSION_VARIABLE: str(notebook.path)}
+            await super().start_kernel(**options, env=jobs.child_environment() | session)
+
+    # Without encryption, anyone on a shared machine can listen to a kernel's outputs.
+    kernel = Kernel(transport_encryption="auto")
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    try:
+        papermill.execute_notebook(
+            *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, output)),
+            dict(values),
+            kernel_name="python3",
+            language="python",
+            progress_bar={"desc": notebook.name, "leave": False},
+            stderr_file=None if jobs.is_watched_notebook() else sys.stderr,
+            request_save_on_cell_execute=False,
+            start_timeout=300,
+            km=kernel,
+        )
+    finally:
+        if kernel.has_kernel:
+            # This ends the kernel's workers too.
+            run_sync(kernel.shutdown_kernel)(now=True)

@@ -1,7 +1,10 @@
-"""HTML reports, and the index that links them."""
+"""A result's report, the index that links the reports, and tables of several results."""
 
+import base64
+import contextlib
 import html
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,16 +12,68 @@ from urllib.parse import quote
 import pandas as pd
 from filelock import FileLock
 
-from .records import Result
+from ..store import beside
+from . import format1
+from .records import Result, finished
+from .staleness import Stale, remedy, staleness
 
+REPORT = "report.html"
+_INDEX_TITLE = "brainnb results"
+_MOST_ROWS = 40
 _STYLE = (
-    "body{font:16px/1.5 system-ui,sans-serif;max-width:46em;margin:2em auto;padding:0 1em}"
-    "td{padding:0 2em 0 0;vertical-align:top}h2{font-size:1.1em;margin:1.5em 0 .3em}"
+    "body{font:16px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em}"
+    "h2{font-size:1.1em;margin:1.5em 0 .3em}img{max-width:100%}div{overflow-x:auto}"
+    "td,th{padding:0 1.5em 0 0;vertical-align:top;text-align:left}pre{white-space:pre-wrap}"
+    ".stale{border-left:4px solid #d55e00;padding-left:1em}"
 )
 
 
-def write_report(executed: Path, target: Path) -> None:
-    """A page that needs neither a kernel nor a network, without solutions or progress bars."""
+def _page(title: str, parts: Iterable[str]) -> str:
+    title = html.escape(title)
+    head = f"<!doctype html><meta charset=utf-8><title>{title}</title><style>{_STYLE}</style>"
+    return "\n".join([head, f"<h1>{title}</h1>", *parts])
+
+
+def _headline_table(result: Result) -> str:
+    rows = (
+        f"<tr><td>{html.escape(name)}</td><td>{html.escape(value)}</td></tr>"
+        for name, value in headlines(result.summary).items()
+    )
+    return f"<table>{''.join(rows)}</table>"
+
+
+def write_report(result: Result, title: str, shown: Iterable[str]) -> None:
+    """One page with the headlines, the figures and tables in ``shown``, and any ``.txt`` file."""
+    parts = [_headline_table(result)]
+    for file in (*(result / name for name in shown), *sorted(result.folder.glob("*.txt"))):
+        heading = html.escape(file.stem.replace("_", " "))
+        parts.append(f"<h2>{heading}</h2>")
+        if file.suffix == ".png":
+            picture = base64.b64encode(file.read_bytes()).decode()
+            parts.append(f'<img alt="{heading}" src="data:image/png;base64,{picture}">')
+        elif file.suffix == ".csv":
+            parts.append(_table(file))
+        else:
+            parts.append(f"<p>{html.escape(file.read_text('utf-8', 'replace'))}</p>")
+    (result / REPORT).write_text(_page(title, parts), encoding="utf-8")
+
+
+def _table(file: Path) -> str:
+    try:
+        cells = pd.read_csv(file, dtype=str, keep_default_na=False)
+    except pd.errors.EmptyDataError:
+        return "<p>The table is empty.</p>"
+    first = cells.head(_MOST_ROWS).map(_rounded)
+    note = f"<p>The first {len(first)} of {len(cells)} rows of {html.escape(file.name)}.</p>"
+    return f"<div>{first.to_html(index=False, border=0)}</div>{note * (len(cells) > len(first))}"
+
+
+def _rounded(cell: str) -> str:
+    return f"{float(cell):.4g}" if re.fullmatch(r"-?\d+\.\d{5,}(e[-+]\d+)?", cell) else cell
+
+
+def write_executed_page(executed: Path) -> None:
+    """An executed notebook as a page that needs no kernel or network, without the solutions."""
     import nbconvert
     import nbformat
 
@@ -39,7 +94,7 @@ def write_report(executed: Path, target: Path) -> None:
     ).from_notebook_node(notebook, {"metadata": {"name": executed.stem}})
     head, body = page.split("</head>", 1)
     offline = re.sub(r"<script.*?</script>", "", head, flags=re.S)
-    target.write_text(f"{offline}</head>{body}", encoding="utf-8")
+    executed.with_suffix(".html").write_text(f"{offline}</head>{body}", encoding="utf-8")
 
 
 def headlines(summary: dict[str, Any]) -> dict[str, str]:
@@ -51,12 +106,20 @@ def headlines(summary: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def finished(results_dir: str | Path) -> list[Result]:
-    return [Result(file.parent) for file in sorted(Path(results_dir).glob("0*/record.json"))]
-
-
 def collect(*results_dirs: str | Path) -> pd.DataFrame:
-    """One row for each result: the parameters that differ between them, and the headlines."""
+    """Gather the results of a sweep.
+
+    Parameters
+    ----------
+    *results_dirs : str or Path
+        Folders that were given as ``results_dir``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each result: the parameters that differ between them, and the headline numbers.
+        If any result is stale, the column ``stale`` says why.
+    """
     results = [result for folder in results_dirs for result in finished(folder)]
     if not results:
         raise FileNotFoundError(f"There is no result in {', '.join(map(str, results_dirs))}.")
@@ -67,26 +130,37 @@ def collect(*results_dirs: str | Path) -> pd.DataFrame:
     )
     table = pd.concat([varied, numbers.drop(columns=varied.columns, errors="ignore")], axis=1)
     table.index = pd.Index([str(result.folder) for result in results], name="result")
+    reasons = [stale.reason if (stale := staleness(result)) else "" for result in results]
+    if any(reasons):
+        table["stale"] = reasons
     return table.drop(columns=["results_dir", "inputs_dir"], errors="ignore")
 
 
-def write_index(results_dir: Path) -> Path:
-    index = results_dir / "index.html"
+def write_index(results_dir: Path) -> tuple[Path, dict[Result, Stale]]:
+    """Write the page that links every report, and marks the stale results. Return both."""
     with FileLock(results_dir / ".index.lock"):
-        parts = [
-            "<!doctype html><meta charset=utf-8><title>brainnb "
-            f"results</title><style>{_STYLE}</style>"
-        ]
-        parts.append("<h1>brainnb results</h1>")
-        for result in finished(results_dir):
-            name = result.folder.name
-            page = next((file.name for file in result.folder.glob("*.html")), "")
-            parts.append(
-                f'<h2><a href="{quote(f"{name}/{page}")}">{html.escape(name)}</a></h2><table>'
-            )
-            for key, value in headlines(result.summary).items():
-                parts.append(f"<tr><td>{html.escape(key)}</td><td>{html.escape(value)}</td></tr>")
-            parts.append("</table>")
-        index.with_name(".index.html").write_text("\n".join(parts), encoding="utf-8")
-        index.with_name(".index.html").replace(index)
-    return index
+        index = results_dir / "index.html"
+        if index.exists() and f"<title>{_INDEX_TITLE}</title>".encode() not in index.read_bytes():
+            index = results_dir / "brainnb-index.html"  # that one is the user's
+        stale = {one: why for one in finished(results_dir) if (why := staleness(one))}
+        entries = (_index_entry(one, stale.get(one)) for one in finished(results_dir))
+        page = _page(_INDEX_TITLE, entries)
+        beside(index, "new").write_text(page, encoding="utf-8")
+        beside(index, "new").replace(index)
+    return index, stale
+
+
+def _index_entry(result: Result, stale: Stale | None) -> str:
+    record, name = result.record, result.folder.name
+    page = f"{record['notebook']}.html" if format1.is_old(record) else REPORT
+    parts = [f'<h2><a href="{quote(f"{name}/{page}")}">{html.escape(name)}</a></h2>']
+    if stale:
+        parts.append(
+            f"<div class=stale><b>Stale:</b> {html.escape(stale.reason)}. To renew it, run:"
+            f"<pre>{html.escape(remedy(stale))}</pre></div>"
+        )
+    elif format1.is_old(record):
+        parts.append("<p>Made by brainnb 0.1.0, with that release's code.</p>")
+    with contextlib.suppress(OSError, ValueError):  # a damaged summary has made it stale
+        parts.append(_headline_table(result))
+    return "\n".join(parts)

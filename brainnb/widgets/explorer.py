@@ -11,12 +11,14 @@ from typing import Any
 
 import anywidget
 import ipywidgets
+import matplotlib
 import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import jobs
+from ..plots.canvas import STYLE
 from ..speech import wav_bytes
 from .painter import Painter
 
@@ -93,6 +95,7 @@ class Explorer:
         self._last[function] = arguments
         return arguments | ({"reuse": self.figures.get(function)} if "reuse" in names else {})
 
+    @matplotlib.rc_context(STYLE)
     def _refresh(self, change: Any = None) -> None:
         if self._is_refreshing:
             return
@@ -138,6 +141,7 @@ class Explorer:
             pixel = figure.transFigure.transform((across, 1 - down))
             self.on_click[view](*figure.axes[0].transData.inverted().transform(pixel))
 
+    @matplotlib.rc_context(STYLE)
     def save(self, folder: str | Path = "figures", suffix: str = "pdf") -> list[Path]:
         """Save each picture as it is now, under a name that is not taken."""
         Path(folder).mkdir(parents=True, exist_ok=True)

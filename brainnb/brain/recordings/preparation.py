@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...results.parameters import anatomy_files
 from ...store import Cache
 from ..cortex import cortex_sites, is_on_cortex
 from ..sensors import position_coords
@@ -52,7 +51,8 @@ def prepare_person(
     """
     cache = cache or Cache()
     anatomy = _anatomy(person, settings)
-    used = anatomy_files(anatomy.parent, anatomy.name) if anatomy else []
+    patterns = ("bem/*.surf", "surf/?h.white", "surf/?h.sphere*")
+    used = sorted(file for one in patterns for file in anatomy.glob(one)) if anatomy else []
     key = [
         person,
         [file.name for file in person.data],
