@@ -11,6 +11,7 @@ nav:
   - parameters.md
   - batch.md
   - your-data.md
+  - your-speech.md
   - teaching.md
   - glossary.md
   - methods.md

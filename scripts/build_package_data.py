@@ -19,6 +19,8 @@ from G722 import G722
 
 from brainnb import speech
 from brainnb.hmm.lexicon import lexicon
+from brainnb.speech.onsets import sound_onset_ms
+from brainnb.speech.transcripts import split_words
 
 DATA = Path(__file__).parents[1] / "brainnb" / "data"
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -38,11 +40,11 @@ def build_speech(unpacked: Path) -> None:
         # How a longer number was read aloud is not written down.
         if re.search(r"\d\d", text) or not source.exists():
             continue
-        words = speech.split_words(re.sub(r"[\d*#]", lambda sign: f" {SPOKEN[sign[0]]} ", text))
+        words = split_words(re.sub(r"[\d*#]", lambda sign: f" {SPOKEN[sign[0]]} ", text))
         if not words or (len(words) == 1 and words[0] in isolated):
             continue
         audio = np.array(G722(16_000, 64_000).decode(source.read_bytes())) / 32768
-        duration_ms = len(audio) / speech.SAMPLES_PER_MS - speech.sound_onset_ms(audio)
+        duration_ms = len(audio) / speech.SAMPLES_PER_MS - sound_onset_ms(audio)
         is_word = len(words) == 1 and len(words[0]) > 1 and words[0] in lexicon()
         if is_word and duration_ms >= MIN_WORD_MS:
             isolated.add(words[0])

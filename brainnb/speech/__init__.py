@@ -1,12 +1,11 @@
 """Audio, alignment files, corpora and stimuli."""
 
-from .alignments import read_alignment, write_textgrid
+from .alignments import read_alignment
 from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, wav_bytes
-from .corpora import Utterance, read_corpus, split_words
+from .corpora import Utterance, read_corpus
 from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids
-from .onsets import sound_onset_ms
 from .selection import phone_instances, some_minutes
-from .splits import Split, describe, read_split, split_corpus
+from .splits import Split, describe, read_split, separate_sentences, split_corpus
 from .stimuli import StimulusSet, read_stimuli, stimulus_label, with_stimuli
 
 __all__ = [
@@ -25,14 +24,12 @@ __all__ = [
     "read_split",
     "read_stimuli",
     "save_alignments",
+    "separate_sentences",
     "some_minutes",
-    "sound_onset_ms",
     "split_corpus",
-    "split_words",
     "stimulus_label",
     "wav_bytes",
     "with_stimuli",
     "write_examples",
-    "write_textgrid",
     "write_textgrids",
 ]

@@ -1,38 +1,105 @@
 """Audio files, as mono float32 at 16 kHz."""
 
+import contextlib
+import glob
 import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
 
+from ..store import visible_files
+from ..text import name_some
+from .channels import to_mono
+
 SAMPLE_RATE_HZ = 16_000
 SAMPLES_PER_MS = SAMPLE_RATE_HZ // 1000
 AUDIO_SUFFIXES = frozenset(
     [".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff", ".aifc"]
-    + [".au", ".caf", ".w64", ".rf64"]
+    + [".au", ".snd", ".caf", ".w64", ".rf64", ".wave", ".bwf", ".mp2", ".voc", ".ircam", ".paf"]
+)
+UNREADABLE_SUFFIXES = frozenset(
+    [".m4a", ".m4b", ".mp4", ".aac", ".alac", ".wma", ".webm", ".weba", ".mka", ".amr", ".3gp"]
+    + [".ac3", ".ape", ".wv", ".wv1", ".shn", ".spx", ".gsm", ".g722", ".pcm", ".raw"]
 )
 
 
 def read_audio(path: str | Path) -> np.ndarray:
-    """Read anything that libsndfile reads as mono float32 at 16 kHz."""
-    try:
-        with open(path, "rb") as handle, soundfile.SoundFile(handle) as file:
-            if _is_cut_off(file, Path(path)):
-                raise ValueError(f"{path} is cut off: it is shorter than its header says.")
-            audio = file.read(dtype="float32", always_2d=True)
-            if len(audio) < file.frames and file.format != "MP3":
-                raise ValueError(f"{path} is cut off or damaged: it ends early.")
-    except soundfile.LibsndfileError as error:
-        raise ValueError(f"{path} is damaged or is not audio: {error.error_string}") from error
+    """Read any audio file that libsndfile reads.
+
+    Channels are averaged. An empty or a trigger channel is left out, and an inverted one is
+    turned back.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file, at any rate.
+
+    Returns
+    -------
+    ndarray of float32, shape (sample,)
+        At 16 kHz; full scale is 1.
+    """
+    with _opened(Path(path)) as file:
+        audio = file.read(dtype="float32", always_2d=True)
+        if len(audio) < file.frames and file.format != "MP3":
+            raise ValueError(f"{path} is cut off or damaged: it ends early.")
     if not len(audio) or not np.isfinite(audio).all():
         raise ValueError(f"{path} is empty or holds samples that are not numbers.")
-    mono = audio.mean(axis=1)
+    mono = np.ascontiguousarray(to_mono(audio, file.samplerate))
     if file.samplerate == SAMPLE_RATE_HZ:
         return mono
     return soxr.resample(mono, file.samplerate, SAMPLE_RATE_HZ)
+
+
+def rate_and_duration(path: Path) -> tuple[int, float]:
+    """A file's own rate in Hz and its length in ms, from its header."""
+    with _opened(path) as file:
+        return file.samplerate, 1000 * file.frames / file.samplerate
+
+
+def audio_beside(path: Path) -> Path | None:
+    """The audio file that has this file's name."""
+    namesakes = path.parent.glob(f"{glob.escape(path.stem)}.*")
+    found = (file for file in namesakes if file.suffix.lower() in AUDIO_SUFFIXES)
+    return min((file for file in found if file.stem == path.stem), default=None)
+
+
+def audio_and_neighbours(root: Path) -> list[Path]:
+    """Every file under a folder that must hold audio, all of which can be read."""
+    if not root.is_dir():
+        raise FileNotFoundError(f"There is no folder {root}.")
+    files = visible_files(root)
+    readable = {file.with_suffix("") for file in files if file.suffix.lower() in AUDIO_SUFFIXES}
+    unreadable = [
+        file.relative_to(root).as_posix()
+        for file in files
+        if file.suffix.lower() in UNREADABLE_SUFFIXES and file.with_suffix("") not in readable
+    ]
+    if unreadable:
+        raise ValueError(
+            f"{root} has audio in a format that cannot be read: {name_some(unreadable)}. "
+            "Convert each to WAV (ffmpeg -i NAME.m4a NAME.wav), or move it out of the folder."
+        )
+    if not readable:
+        raise ValueError(f"{root} holds no audio ({', '.join(sorted(AUDIO_SUFFIXES))}).")
+    return files
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    try:
+        with path.open("rb") as handle, soundfile.SoundFile(handle) as file:
+            if _is_cut_off(file, path):
+                raise ValueError(f"{path} is cut off: it is shorter than its header says.")
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise ValueError(
+            f"{path} is damaged, or is not in a format such as WAV or FLAC: {error.error_string}"
+        ) from error
 
 
 def _is_cut_off(file: soundfile.SoundFile, path: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,10 +11,11 @@ import numpy as np
 import pandas as pd
 import pooch
 
-from ..store import visible_files
-from ..text import name_some, read_table, read_text
-from .alignments import read_alignment, read_tiers, spoken_words
-from .audio import AUDIO_SUFFIXES, SAMPLES_PER_MS, read_audio
+from ..text import name_some, read_text
+from .alignments import alignment_of, read_tiers, spoken_words
+from .audio import AUDIO_SUFFIXES, SAMPLES_PER_MS, audio_and_neighbours, read_audio
+from .speakers import read_sexes
+from .transcripts import read_transcript, split_words
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "data" / "speech"
 DOWNLOADS = {
@@ -32,18 +32,39 @@ DOWNLOADS = {
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    """One recording. A corpus is a list of these."""
+    """One recording. A corpus is a list of these.
+
+    Attributes
+    ----------
+    name : str
+        In a corpus, its path under the corpus's folder, without the suffix; a stimulus's label.
+    path : Path
+        The audio file.
+    words : tuple of str
+        What is said, in lower case.
+    speaker : str
+        Who says it.
+    sex : str
+        "f", "m", or "" when unknown.
+    alignment : DataFrame or None
+        Its phones, as from ``read_alignment(..., detail=True)``. Times count from the onset.
+    user_aligned : bool
+        Whether the alignment came with the corpus. Its phone boundaries are then never moved.
+    onset_ms : int
+        Where a stimulus's sound starts in its file; 0 in a corpus.
+    """
 
     name: str
     path: Path
     words: tuple[str, ...]
     speaker: str = ""
-    sex: str = ""  # "f", "m", or "" when unknown
-    alignment: pd.DataFrame | None = None  # as from ``read_alignment(..., detail=True)``
-    user_aligned: bool = False  # then its phone boundaries are never moved
-    onset_ms: int = 0  # leading silence that ``audio`` leaves out
+    sex: str = ""
+    alignment: pd.DataFrame | None = None
+    user_aligned: bool = False
+    onset_ms: int = 0
 
     def audio(self) -> np.ndarray:
+        """The samples from the onset on, at 16 kHz."""
         return read_audio(self.path)[self.onset_ms * SAMPLES_PER_MS :]
 
     @property
@@ -52,12 +73,6 @@ class Utterance:
         if self.alignment is None:
             raise ValueError(f"{self.name} has no alignment; call hmm.align on the corpus first.")
         return self.alignment
-
-
-def split_words(text: str) -> tuple[str, ...]:
-    """Lower-case words without punctuation."""
-    text = unicodedata.normalize("NFC", text).lower().replace("’", "'")
-    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*", text))
 
 
 def download(name: str) -> Path:
@@ -79,10 +94,25 @@ def read_corpus(
     n_utterances: int | None = None,
     phone_table: pd.DataFrame | None = None,
 ) -> list[Utterance]:
-    """Read a folder, "sample" (the speech in this package) or a name in ``DOWNLOADS``.
+    """Read a folder of audio and transcripts.
 
     An audio file's words come from a TextGrid, ``.phn``, ``.txt`` or ``.lab`` file of the same
-    name, or from a ``*.trans.txt`` file in its folder. ``n_utterances`` keeps a fixed random part.
+    name, or from a ``*.trans.txt`` file in its folder.
+
+    Parameters
+    ----------
+    source : str or Path
+        A folder, "sample" (the speech in this package), or "mini-librispeech" or
+        "mini-librispeech-dev", which are downloaded.
+    n_utterances : int, optional
+        Keep a fixed random part of this size.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    list of Utterance
+        In the order of their paths.
     """
     if source == "sample":
         root = SAMPLE_FOLDER / "sentences"
@@ -109,17 +139,18 @@ def read_corpus(
     names = {
         key: file.relative_to(root).with_suffix("").as_posix() for key, file in recordings.items()
     }
-    sexes = _sexes(root, files)
+    speakers = {key: _speaker(audio, root, key in listed) for key, audio in recordings.items()}
+    sexes = read_sexes(root, files, set(speakers.values()))
     corpus, untranscribed = [], []
     for key in sorted(shuffled(list(names), names)[:n_utterances]):
         audio, beside = recordings[key], siblings[key]
-        words, alignment = _transcript(beside, listed.get(key), phone_table)
+        words, alignment = _transcript(audio, beside, listed.get(key), phone_table)
         if not words and alignment is None:
             untranscribed.append(names[key])
             continue
-        speaker = _speaker(audio, root, key in listed)
+        speaker = speakers[key]
         is_timit = ".phn" in beside and re.fullmatch(r"[fm][a-z]{3}\d", speaker.lower())
-        sex = speaker[0].lower() if is_timit else sexes.get(speaker.lower(), "")
+        sex = speaker[0].lower() if is_timit else sexes.get(speaker, "")
         aligned = alignment is not None
         corpus.append(Utterance(names[key], audio, words, speaker, sex, alignment, aligned))
     problem = f"{len(untranscribed)} audio files in {root} have no transcript"
@@ -130,29 +161,18 @@ def read_corpus(
     return corpus
 
 
-def audio_and_neighbours(root: Path) -> list[Path]:
-    """Every file under a folder that must hold audio."""
-    if not root.is_dir():
-        raise FileNotFoundError(f"There is no folder {root}.")
-    files = visible_files(root)
-    if not any(file.suffix.lower() in AUDIO_SUFFIXES for file in files):
-        raise ValueError(f"{root} holds no audio ({', '.join(sorted(AUDIO_SUFFIXES))}).")
-    return files
-
-
 def _transcript(
-    beside: dict[str, Path], listed: str | None, phone_table: pd.DataFrame | None
+    audio: Path, beside: dict[str, Path], listed: str | None, phone_table: pd.DataFrame | None
 ) -> tuple[tuple[str, ...], pd.DataFrame | None]:
     words: tuple[str, ...] = ()
     alignment = None
     if grid := beside.get(".textgrid") or beside.get(".phn"):
-        tiers = read_tiers(grid)
+        tiers = read_tiers(grid, audio)
         words = split_words(" ".join(word for _, _, word in spoken_words(tiers)))
         if any(label.strip() for _, _, label in tiers.get("phone", [])):
-            alignment = read_alignment(grid, phone_table=phone_table, detail=True)
+            alignment = alignment_of(tiers, grid, phone_table)
     if not words and (file := beside.get(".txt") or beside.get(".lab")):
-        text = read_text(file)
-        words = split_words(re.sub(r"^\d+ \d+ ", "", text) if ".phn" in beside else text)
+        words = read_transcript(file)
     return words or split_words(listed or ""), alignment
 
 
@@ -160,19 +180,6 @@ def _speaker(audio: Path, root: Path, is_listed: bool) -> str:
     if is_listed and re.fullmatch(r"\d+-\d+-\d+", audio.stem):
         return audio.stem.split("-")[0]
     return audio.parent.name if audio.parent != root else root.resolve().name
-
-
-def _sexes(root: Path, files: list[Path]) -> dict[str, str]:
-    """From LibriSpeech's SPEAKERS.TXT, or from a speakers.csv with ``speaker`` and ``sex``."""
-    sexes: dict[str, str] = {}
-    for file in [root.resolve().parent / "SPEAKERS.TXT", *files]:
-        if file.name == "SPEAKERS.TXT" and file.exists():
-            sexes |= dict(re.findall(r"(?m)^(\d+)\s*\|\s*([fm])\s*\|", read_text(file).lower()))
-        elif file.name.lower() == "speakers.csv":
-            rows = read_table(file, ["speaker", "sex"]).map(str.lower)
-            spelled = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
-            sexes |= dict(zip(rows.speaker, rows.sex.map(spelled).fillna(""), strict=True))
-    return sexes
 
 
 def shuffled(items: list, names: dict | None = None) -> list:

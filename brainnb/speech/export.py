@@ -10,17 +10,25 @@ import xarray as xr
 
 from .. import jobs
 from ..store import read_json, write_json
-from .alignments import write_textgrid
 from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS
 from .corpora import Utterance
 from .splits import Split
+from .textgrids import write_textgrid
 
 _MARGIN_MS = 60
 _CLIP_MS = 400
 
 
 def write_textgrids(corpus: list[Utterance], folder: Path) -> None:
-    """A TextGrid for each utterance, under its own name."""
+    """Write a TextGrid for each utterance, under its own name.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    folder : Path
+        Made if it is missing.
+    """
     for utterance in corpus:
         path = folder / f"{utterance.name}.TextGrid"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -28,7 +36,15 @@ def write_textgrids(corpus: list[Utterance], folder: Path) -> None:
 
 
 def write_examples(corpus: list[Utterance], folder: Path) -> None:
-    """Audio and TextGrids, numbered so that ``read_corpus`` gives them back in this order."""
+    """Write audio and TextGrids, numbered so that ``read_corpus`` gives them back in order.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    folder : Path
+        Made if it is missing.
+    """
     numbered = [dataclasses.replace(one, name=f"{number:04d}") for number, one in enumerate(corpus)]
     write_textgrids(numbered, folder)
     for utterance in numbered:
@@ -38,12 +54,33 @@ def write_examples(corpus: list[Utterance], folder: Path) -> None:
 
 
 def save_alignments(split: Split, path: Path) -> None:
-    """Every alignment with its state boundaries, which a TextGrid leaves out."""
+    """Write every alignment with its state boundaries, which a TextGrid leaves out.
+
+    Parameters
+    ----------
+    split : Split
+        Aligned speech.
+    path : Path
+        A JSON file.
+    """
     write_json([{one.name: one.segments.to_dict("list") for one in part} for part in split], path)
 
 
 def load_alignments(split: Split, path: Path) -> Split:
-    """The utterances that ``save_alignments`` had, with those alignments."""
+    """Give utterances the alignments that `save_alignments` wrote.
+
+    Parameters
+    ----------
+    split : Split
+        The same corpus, read and split in the same way.
+    path : Path
+        The JSON file.
+
+    Returns
+    -------
+    Split
+        The utterances that the file has, aligned.
+    """
     return Split(
         *(
             [
@@ -57,9 +94,19 @@ def load_alignments(split: Split, path: Path) -> Split:
 
 
 def phone_sounds(corpus: list[Utterance], instances: pd.DataFrame) -> xr.DataArray:
-    """Each instance with a little context, faded and padded to 400 ms, as int8 label x sample.
+    """Cut out phones to listen to, each with a little context, faded and padded to 400 ms.
 
-    The labels are the index of ``instances``.
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    instances : DataFrame
+        Rows of ``phone_instances(corpus)``. Their index gives the labels.
+
+    Returns
+    -------
+    DataArray of int8, label x sample
+        At 16 kHz.
     """
     clips = np.zeros((len(instances), _CLIP_MS * SAMPLES_PER_MS), np.int8)
     spans_ms = instances[["start_ms", "end_ms"]].to_numpy(float) + [-_MARGIN_MS, _MARGIN_MS]

@@ -8,7 +8,21 @@ from .corpora import Utterance
 
 
 def phone_instances(corpus: list[Utterance], *, silence: bool = False) -> pd.DataFrame:
-    """A row for each phone of an aligned corpus; ``utterance`` is its position in the list."""
+    """List every phone that is spoken in a corpus.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    silence : bool
+        Keep the pauses too.
+
+    Returns
+    -------
+    DataFrame
+        A row for each instance: its alignment's columns, ``utterance`` (the position in
+        ``corpus``), ``speaker``, ``sex``, and the phones ``before`` and ``after`` it.
+    """
     rows = pd.concat(
         [
             utterance.segments.assign(
@@ -26,6 +40,19 @@ def phone_instances(corpus: list[Utterance], *, silence: bool = False) -> pd.Dat
 
 
 def some_minutes(corpus: list[Utterance], minutes: float) -> list[Utterance]:
-    """Evenly spaced utterances of an aligned corpus, which last about this long at most."""
+    """Take a few minutes of a corpus.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    minutes : float
+        About the most that is wanted.
+
+    Returns
+    -------
+    list of Utterance
+        Evenly spaced through the corpus.
+    """
     total = sum(utterance.segments.end_ms.max() for utterance in corpus) / 60_000
     return corpus[:: max(1, int(np.ceil(total / minutes)))]

@@ -8,6 +8,14 @@ from .corpora import Utterance, read_corpus, shuffled
 
 
 class Split(NamedTuple):
+    """A corpus in three parts.
+
+    Attributes
+    ----------
+    train, validation, test : list of Utterance
+        For fitting a model, for choosing its settings, and for its final score.
+    """
+
     train: list[Utterance]
     validation: list[Utterance]
     test: list[Utterance]
@@ -41,7 +49,26 @@ def read_split(
     n_utterances: int | None = None,
     phone_table: pd.DataFrame | None = None,
 ) -> Split:
-    """Read and split the notebooks' ``corpus`` and ``test_corpus``."""
+    """Read a corpus, and hold out a tenth for validation and a tenth for testing.
+
+    Whole speakers are held out where there are four or more, and otherwise utterances.
+
+    Parameters
+    ----------
+    corpus : str
+        As for `read_corpus`.
+    test_corpus : str, optional
+        Test on this one instead.
+    n_utterances : int, optional
+        The most to read of each.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    Split
+        The same for the same files, on any machine.
+    """
     return split_corpus(
         *(
             read_corpus(source, n_utterances=n_utterances, phone_table=phone_table)
@@ -51,8 +78,56 @@ def read_split(
     )
 
 
+def separate_sentences(split: Split) -> Split:
+    """Make the training text free of the sentences that are tuned and tested on.
+
+    Speakers often read the same sentences, as in TIMIT, and a language model that has seen a
+    sentence recognises it too easily.
+
+    Parameters
+    ----------
+    split : Split
+        Any corpus.
+
+    Returns
+    -------
+    Split
+        Its ``train`` shares no sentence with the other parts. Where that would take more than half
+        of the training sentences, those parts keep only a fixed fifth of the shared ones.
+    """
+    trained = {one.words for one in split.train if one.words}
+    validation, test = split.validation, split.test
+    if len(trained & {one.words for one in validation + test}) > len(trained) / 2:
+        validation, test = (_few_shared(part, trained) for part in (validation, test))
+    held_out = {one.words for one in validation + test}
+    train = [one for one in split.train if one.words not in held_out]
+    if trained and not any(one.words for one in train):
+        raise ValueError(
+            "The speakers read too few different sentences to make a language model from some and "
+            "test on others. Give an ARPA file as language_model."
+        )
+    return Split(train, validation, test)
+
+
+def _few_shared(part: list[Utterance], trained: set[tuple[str, ...]]) -> list[Utterance]:
+    shared = shuffled(list({" ".join(one.words) for one in part if one.words in trained}))
+    dropped = set(shared[max(1, len(shared) // 5) :])
+    return [one for one in part if " ".join(one.words) not in dropped]
+
+
 def describe(split: Split) -> pd.DataFrame:
-    """The size of each part of an aligned corpus."""
+    """Measure each part of a corpus.
+
+    Parameters
+    ----------
+    split : Split
+        Aligned speech.
+
+    Returns
+    -------
+    DataFrame
+        A row for each part: ``utterances``, ``speakers``, ``minutes`` and ``words``.
+    """
     return pd.DataFrame(
         {
             "utterances": [len(part) for part in split],

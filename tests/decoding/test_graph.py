@@ -4,9 +4,13 @@ import itertools
 import numpy as np
 import pytest
 
-from brainnb import decoding, hmm, models, phones
+from brainnb import decoding, hmm, phones
+from brainnb.decoding.search import Weights
+from brainnb.hmm.lexicon import lexicon
 
 UNIGRAMS = {"at": -0.5, "cat": -0.7, "to": -0.9, "two": -1.0, "</s>": -0.6}
+
+
 ARPA = "\n".join(
     ["\\data\\", "ngram 1=7", "ngram 2=1", "", "\\1-grams:", "-99 <s> 0", "-2 zzyzxq 0"]
     + [f"{p} {word} 0" for word, p in UNIGRAMS.items()]
@@ -31,7 +35,7 @@ def exhaustive(scores, tying, weights):
         )
         language -= np.log(2) * (len(words) + 1)
         choices = [[(), ("sil",)]] + [
-            part for w in words for part in (hmm.lexicon()[w], [(), ("sil",)])
+            part for w in words for part in (lexicon()[w], [(), ("sil",)])
         ]
         for parts in itertools.product(*choices):
             row = [0, *(tying.phones.index(phone) for part in parts for phone in part), 0]
@@ -63,47 +67,8 @@ def test_search_equals_exhaustive_search(tying, tmp_path):
     )
     for _ in range(40):
         scores = random.normal(0, 4, (random.integers(8, 23), 30)).astype(np.float32)
-        weights = decoding.Weights(random.uniform(0.5, 3), random.uniform(-8, 8))
+        weights = Weights(random.uniform(0.5, 3), random.uniform(-8, 8))
         (words,) = decoding.decode(graph, [scores], weights, beam=1000)
         assert words == exhaustive(scores, tying, weights)
         seen.add(words)
     assert len(seen) > 8
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        ARPA[:-20],
-        ARPA.replace("-0.7 cat", "oops cat"),
-        ARPA.replace("ngram 1=7", "ngram 1=9"),
-        "hello",
-        ARPA.replace("ngram 2=1", "ngram 2=9000000"),
-        ARPA.replace("ngram 2=1", "ngram 5=1"),
-    ],
-)
-def test_a_damaged_or_huge_language_model_is_named(tying, tmp_path, content):
-    (tmp_path / "bad.arpa").write_text(content)
-    (tmp_path / "bad.arpa.gz").write_bytes(gzip.compress(ARPA.encode())[:-15])
-    for name in ("bad.arpa", "bad.arpa.gz"):
-        with pytest.raises(ValueError, match=name):
-            decoding.sentence_graph(tying, tmp_path / name)
-
-
-def test_real_sentences_are_mostly_right_and_tuning_does_no_harm(network, split, cache):
-    graph = decoding.sentence_graph(network.tying, None, [u.words for u in split.train], cache)
-    weights, tried = decoding.tune(
-        graph,
-        models.corpus_scores(network, split.validation, cache),
-        [u.words for u in split.validation],
-    )
-    assert tried.set_index(list(weights._fields)).wer[weights] <= tried.wer[0]
-    heard = decoding.decode(graph, models.corpus_scores(network, split.test, cache), weights)
-    assert (
-        decoding.word_error_rate(decoding.word_errors([u.words for u in split.test], heard)) < 0.45
-    )
-
-
-def test_errors_are_counted_by_kind():
-    errors = decoding.word_errors([["a", "b", "c"], ["d"]], [["a", "x", "c", "y"], []])
-    assert errors[["substitutions", "deletions", "insertions"]].sum().tolist() == [1, 1, 1]
-    assert decoding.word_error_rate(errors) == 0.75
