@@ -2,12 +2,20 @@
 
 import numpy as np
 import xarray as xr
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 
 
-def plain_searchlight(responses, layers, patches, latencies_ms, window_ms=25, metric="correlation"):
+def plain_searchlight(
+    responses,
+    layers,
+    patches,
+    latencies_ms,
+    window_ms=25,
+    metric="correlation",
+    distance="correlation",
+):
     if "repetition" in responses.dims:
         responses = responses.astype(float).mean("repetition")
     responses = responses.transpose("stimulus", "site", "time_ms").dropna("stimulus", how="all")
@@ -21,7 +29,8 @@ def plain_searchlight(responses, layers, patches, latencies_ms, window_ms=25, me
                 since_ms = (times_ms - frame_ms - latency_ms).round(6)
                 window = values[..., (since_ms >= 0) & (since_ms < window_ms)]
                 for site, inside in enumerate(patches.toarray()):
-                    brain = pdist(window[:, inside].reshape(len(values), -1), "correlation")
+                    brain = pdist(window[:, inside].reshape(len(values), -1), distance)
+                    brain /= np.median(brain) if distance == "euclidean" else 1
                     fit = spearmanr(brain.round(12), model).statistic
                     rho[number, site, k] += fit / len(layer.frame_ms)
     return rho
@@ -50,3 +59,13 @@ def random_responses(random, n_words, n_sites=9, rate_hz=400, stop_ms=80):
 def line_patches(n_sites, reach=2):
     places = np.arange(n_sites)
     return sparse.csr_array(abs(places[:, None] - places) <= reach)
+
+
+def nudged(responses, sites, factor):
+    return responses * xr.DataArray(np.where(sites(responses.site), factor, 1), dims="site")
+
+
+def smooth_maps(random, n_people=10, n_layers=1):
+    noise = ndimage.gaussian_filter(random.normal(size=(n_people, n_layers, 12, 8)), (0, 0, 1, 1))
+    coords = {"layer": list("ABC")[:n_layers], "site": range(12), "latency_ms": range(0, 80, 10)}
+    return xr.DataArray(noise, coords, ("subject", *coords))

@@ -1,7 +1,8 @@
 """Figures. Each function draws what it is given and returns a Matplotlib figure."""
 
 from .canvas import lines, matrix, use_style
-from .fits import cluster_extent, onset_check, rdms, region_fit, response, time_course
+from .fits import cluster_extent, onset_check, rdms, region_fit
+from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
     architecture,
     decision_tree,
@@ -21,10 +22,8 @@ from .nodes import (
     variants,
 )
 from .sound import band_modulations, features, frame_input, gammatone_bank, mel_bank
-from .surface import SiteMap, best_layer_map, inflated, layer_maps
 
 __all__ = [
-    "SiteMap",
     "architecture",
     "band_confusions",
     "band_modulations",
@@ -37,7 +36,6 @@ __all__ = [
     "features",
     "frame_input",
     "gammatone_bank",
-    "inflated",
     "layer_at_work",
     "layer_maps",
     "learning_curves",
@@ -47,13 +45,13 @@ __all__ = [
     "node_profile",
     "onset_check",
     "onset_responses",
+    "peak_maps",
     "psi_matrix",
     "rdms",
     "region_fit",
-    "response",
     "sammon_maps",
     "silencing",
-    "time_course",
+    "site_map",
     "use_style",
     "variants",
 ]

@@ -1,6 +1,7 @@
 """RDMs, and fits against latency."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,7 +10,6 @@ from matplotlib.figure import Figure
 
 from .canvas import (
     BLUE,
-    COLOURS,
     GREY,
     heatmap,
     layer_colour,
@@ -19,34 +19,34 @@ from .canvas import (
     side_legend,
 )
 
+# None of these is a layer's colour.
+_CONTROL_COLOURS = [GREY, "#7b3294", "#e7298a", "#a6a000", "#1b5e20", "#8c510a"]
 
-def _draw_layers(
-    axis: Axes, curves: xr.DataArray, bold: str | None = None, controls: Sequence[str] = ()
-) -> None:
-    layers = [name for name in curves.layer.values if name not in controls]
-    for name, values in zip(
-        curves.layer.values, curves.transpose("layer", "latency_ms").values, strict=True
-    ):
-        is_control = name in controls
-        colour = (
-            COLOURS[(6 + list(controls).index(name)) % 10]
-            if is_control
-            else layer_colour(name, layers)
-        )
+
+def _draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None) -> None:
+    layers = curves.layer.values.tolist()
+    for name, values in zip(layers, curves.transpose("layer", "latency_ms").values, strict=True):
         width = 1.4 if bold is None else 2.6 if name == bold else 0.8
-        axis.plot(
-            curves.latency_ms,
-            values,
-            "--" if is_control else "-",
-            color=colour,
-            linewidth=width,
-            label=plain(name),
-        )
+        colour = layer_colour(name, layers)
+        axis.plot(curves.latency_ms, values, color=colour, linewidth=width, label=plain(name))
     axis.set_xlabel("latency (ms)")
 
 
 def rdms(matrices: Mapping[str, xr.DataArray], title: str, reuse: Figure | None = None) -> Figure:
-    """Square RDMs side by side, each on its own scale."""
+    """Square RDMs side by side, each on its own scale.
+
+    Parameters
+    ----------
+    matrices : dict of DataArray, stimulus_a x stimulus_b
+        By their titles.
+    title : str
+    reuse : Figure, optional
+        An earlier one, to draw in again.
+
+    Returns
+    -------
+    Figure
+    """
     n = len(matrices)
     boxes = [
         (0.04 + number / n * 0.96, 0.1, min(0.96 / n - 0.1, 0.26), 0.68) for number in range(n)
@@ -57,47 +57,119 @@ def rdms(matrices: Mapping[str, xr.DataArray], title: str, reuse: Figure | None 
         some = values[:: 1 + len(values) // 100]
         low, high = np.nanpercentile(some, [2, 98]) if np.isfinite(some).any() else (0, 1)
         heatmap(axis, values[::-1], unit="distance", cmap="viridis", vmin=low, vmax=high)
-        axis.set(title=plain(name), xlabel=f"{len(values)} words", xticks=[], yticks=[])
+        axis.set(title=plain(name), xlabel=f"{len(values)} stimuli", xticks=[], yticks=[])
     return figure
 
 
 def cluster_extent(extent: xr.DataArray, title: str) -> Figure:
-    """Wingfield's Figure 4, from hemisphere x layer x latency_ms."""
+    """Each layer's extent against latency, as in Wingfield's Figure 4.
+
+    Parameters
+    ----------
+    extent : DataArray, hemisphere x layer x latency_ms
+        From ``stats.cluster_extent``.
+    title : str
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(title, 1, len(extent), sharey=True, squeeze=False)
     for axis, side in zip(axes[0], extent, strict=True):
         _draw_layers(axis, side)
         axis.set_title({"lh": "left", "rh": "right"}.get(side.hemisphere.item(), ""))
-    axes[0, 0].set_ylabel("sites in the largest cluster")
+    axes[0, 0].set(ylabel=extent.long_name, ylim=(None, 1.05 * max(extent.max().item(), 1)))
+    axes[0, 0].yaxis.get_major_locator().set_params(integer=True)
     side_legend(axes[0, -1])
     return figure
 
 
 def region_fit(
     rho: xr.DataArray,
+    draws: xr.DataArray,
+    is_significant: xr.DataArray,
+    ceiling: xr.DataArray,
     title: str,
-    ceiling: xr.DataArray | None = None,
-    n_people: int = 1,
-    controls: Sequence[str] = (),
 ) -> Figure:
-    """Mean fits (layer x latency_ms), beside the noise ceiling and its level in pure noise."""
-    figure, axes = new_figure(title, 1, 1 + (ceiling is not None), size=(9.5, 3.6), squeeze=False)
-    _draw_layers(axes[0, 0], rho, controls=controls)
-    axes[0, 0].axhline(0, color=GREY, linewidth=0.6)
-    axes[0, 0].set_ylabel("mean rho")
-    figure.legend(loc="outside right center", fontsize=8)
-    if ceiling is not None:
-        axis = axes[0, 1]
-        axis.fill_between(
-            ceiling.latency_ms,
-            *ceiling.transpose("bound", ...).values,
-            color="#dddddd",
-            label="noise ceiling, lower to upper",
-        )
-        axis.axhline(n_people**-0.5, color=GREY, linestyle=":", label="upper bound in pure noise")
-        axis.plot(rho.latency_ms, rho.max("layer"), color=BLUE, label="best model")
-        axis.set(xlabel="latency (ms)", ylabel="rho")
-        axis.legend(fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1))
+    """A region's fit: every layer; the best one against its controls; and the noise ceiling.
+
+    Parameters
+    ----------
+    rho : DataArray, subject x layer x latency_ms
+        With the coordinate ``role``. Of the untrained network, only the best layer is drawn.
+    draws : DataArray, layer x draw x latency_ms
+        From ``rsa.bootstrap``, for 95% intervals.
+    is_significant : DataArray, layer x latency_ms
+        Drawn as bars under the curves.
+    ceiling : DataArray, bound x latency_ms
+        Its panel is left out if it is all NaN, as it is for one person.
+    title : str
+
+    Returns
+    -------
+    Figure
+    """
+    mean = rho.mean("subject", skipna=False)
+    peaks = mean.max("latency_ms").fillna(-1).to_series()
+    roles = dict(zip(peaks.index, mean.role.values, strict=True))
+    layers = [name for name, role in roles.items() if role == "model"]
+    untrained = [name for name, role in roles.items() if role == "untrained"]
+    controls = [peaks[untrained].idxmax()] if untrained else []
+    controls += [name for name, role in roles.items() if role not in ("model", "untrained")]
+    best = peaks[layers].idxmax()
+    styles = {name: {"color": layer_colour(name, layers)} for name in layers}
+    for number, name in enumerate(controls, 0 if untrained else 1):
+        styles[name] = {"color": _CONTROL_COLOURS[number % len(_CONTROL_COLOURS)], "ls": "--"}
+
+    panels = {"every layer": layers} | ({"controls": [best, *controls]} if controls else {})
+    has_ceiling = bool(ceiling.notnull().any())
+    figure, (axes,) = new_figure(title, 1, len(panels) + has_ceiling, (10, 4.4), squeeze=False)
+    limits = draws.quantile([0.025, 0.975], "draw")
+    for axis, (label, names) in zip(axes, panels.items(), strict=False):
+        _draw_fits(axis, mean.sel(layer=names), limits, is_significant, styles)
+        axis.set_title("the best layer and its controls" if label == "controls" else label)
+    if has_ceiling:
+        _draw_ceiling(axes[-1], ceiling, rho.sizes["subject"], mean.sel(layer=best), styles[best])
+    figure.supxlabel(
+        "Bands: 95% bootstrap intervals. Bars: significant by shuffling stimuli.", size=8
+    )
     return figure
+
+
+def _draw_fits(
+    axis: Axes, rho: xr.DataArray, limits: xr.DataArray, is_significant: xr.DataArray, styles: dict
+) -> None:
+    names, latencies_ms = rho.layer.values.tolist(), rho.latency_ms.values
+    low, high = (float(end) for end in (limits.min().fillna(-1), limits.max().fillna(1)))
+    bar_height = (high - low) * min(0.025, 0.3 / len(names))
+    step_ms = np.diff(latencies_ms).min() if len(latencies_ms) > 1 else 1
+    for number, name in enumerate(names):
+        colour, band = styles[name]["color"], limits.sel(layer=name).values
+        axis.plot(latencies_ms, rho.sel(layer=name), label=plain(name), lw=1.4, **styles[name])
+        axis.fill_between(latencies_ms, *band, color=colour, alpha=0.1, linewidth=0)
+        starts_ms = latencies_ms[is_significant.sel(layer=name).values] - step_ms / 2
+        row = (low - (number + 2) * bar_height, 0.7 * bar_height)
+        spans = [(start_ms, step_ms) for start_ms in starts_ms]
+        axis.broken_barh(spans, row, color=colour, linewidth=0, antialiased=False)
+    axis.axhline(0, color=GREY, linewidth=0.6)
+    axis.set(xlabel="latency (ms)", ylabel="mean rho", ylim=(low - 0.33 * (high - low), high))
+    _legend_below(axis, 4 if max(map(len, map(str, names))) < 6 else 2)
+
+
+def _draw_ceiling(
+    axis: Axes, ceiling: xr.DataArray, n_people: int, best: xr.DataArray, style: dict[str, Any]
+) -> None:
+    bounds = ceiling.transpose("bound", ...).values
+    axis.fill_between(ceiling.latency_ms, *bounds, color="#dddddd", label="lower to upper bound")
+    axis.axhline(n_people**-0.5, color=GREY, linestyle=":", label="upper bound in pure noise")
+    axis.plot(best.latency_ms, best, label=f"best layer, {plain(best.layer.item())}", **style)
+    axis.set(title="noise ceiling", xlabel="latency (ms)", ylabel="rho")
+    _legend_below(axis, 1)
+
+
+def _legend_below(axis: Axes, n_columns: int) -> None:
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
+    axis.legend(ncols=n_columns, fontsize=8, columnspacing=1, handlelength=1.6, **place)
 
 
 def time_course(curves: xr.DataArray, title: str, bold: str, reuse: Figure | None = None) -> Figure:
@@ -120,7 +192,18 @@ def time_course(curves: xr.DataArray, title: str, bold: str, reuse: Figure | Non
 
 
 def onset_check(strength: xr.DataArray, envelope: xr.DataArray | None) -> Figure:
-    """The audio's mean envelope above each person's evoked response."""
+    """The audio's mean envelope above each person's evoked response.
+
+    Parameters
+    ----------
+    strength : DataArray, subject x time_ms
+        From ``brain.evoked_strength``.
+    envelope : DataArray, frame_ms, or None
+
+    Returns
+    -------
+    Figure
+    """
     figure, (sound, brain) = new_figure(
         "Does the response follow the sound?", 2, size=(8, 4), sharex=True
     )

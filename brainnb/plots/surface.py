@@ -1,4 +1,4 @@
-"""Maps over sites: on the inflated cortex, among the sensors, or over regions.
+"""Pictures of the inflated cortex.
 
 Which vertex each pixel shows is worked out once. After that, a map is only a recolouring.
 """
@@ -6,20 +6,19 @@ Which vertex each pixel shows is worked out once. After that, a map is only a re
 import functools
 from typing import Any
 
-import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
-from .canvas import colour_bar, layer_colour, new_figure, plain, quick_figure
+from .canvas import new_figure, plain
+from .pictures import Picture
 
 _WIDTH, _HEIGHT = 380, 270
 _SIDES = {"lh": "left", "rh": "right"}
-MAP_COLOURS = "inferno"
 
 
 @functools.cache
@@ -56,24 +55,24 @@ def _view(hemisphere: str, medial: bool) -> tuple[np.ndarray, np.ndarray, np.nda
     return vertices, grey, pixels
 
 
-class SiteMap:
-    """A picture of a set of sites, which can be recoloured and clicked."""
+def _owners(hemisphere: str, vertices: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """The site that each vertex shows, or -1. On a coarser mesh, sites fill their gaps."""
+    mesh = _fsaverage("infl", hemisphere)
+    owners = np.full(len(mesh.coordinates), -1)
+    owners[vertices] = sites
+    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
+    if not ((owners[starts] >= 0) & (owners[ends] >= 0)).any():
+        is_gap = (owners[starts] >= 0) & (owners[ends] < 0)
+        owners[ends[is_gap]] = owners[starts[is_gap]]
+    return owners
+
+
+class Cortex(Picture):
+    """Both hemispheres from outside, and from inside too if many sites lie there."""
 
     def __init__(self, sites: xr.DataArray) -> None:
         self.names = sites.site.values
-        self.pixel_sites: np.ndarray | None = None
-        self.is_named = "x_mm" not in sites.coords and "vertex" not in sites.coords
-        if "vertex" in sites.coords:
-            self._lay_out_cortex(sites.hemisphere.values, sites.vertex.values)
-        elif self.is_named:
-            self.places = np.c_[np.arange(len(self.names)), np.zeros(len(self.names))]
-        else:  # seen from above, nose up, with the sides of the helmet spread out
-            x, y, z = (sites[f"{axis}_mm"].values for axis in "xyz")
-            self.places = (
-                np.c_[x, y] * (np.arctan2(np.hypot(x, y), z) / (np.hypot(x, y) + 1e-9))[:, None]
-            )
-
-    def _lay_out_cortex(self, sides: np.ndarray, vertices: np.ndarray) -> None:
+        sides, vertices = sites.hemisphere.values, sites.vertex.values
         self.places = np.full((len(sides), 2), np.nan)
         owners: list[list] = [[], []]
         greys: list[list] = [[], []]
@@ -84,7 +83,7 @@ class SiteMap:
                 shown, grey, pixels = _view(side, medial)
                 own = np.flatnonzero(sides == side)
                 lookup = np.full(len(pixels) + 1, -1)
-                lookup[vertices[own]] = own
+                lookup[:-1] = _owners(side, vertices[own], own)
                 owners[row].append(lookup[shown])
                 greys[row].append(grey)
                 visible = own[np.isin(vertices[own], shown)]
@@ -93,161 +92,49 @@ class SiteMap:
         # The mask is a little lighter than the rest of the cortex.
         grey = np.block([row for row in greys if row]) + 0.12 * (self.pixel_sites >= 0)
         self._backdrop = np.repeat((255 * grey.clip(0, 1)).astype(np.uint8)[..., None], 3, axis=2)
+        self.aspect = self.pixel_sites.shape[0] / self.pixel_sites.shape[1]
 
-    @property
-    def aspect(self) -> float:
-        """Height over width."""
-        return (
-            0.4
-            if self.pixel_sites is None
-            else self.pixel_sites.shape[0] / self.pixel_sites.shape[1]
-        )
-
-    def draw(
-        self,
-        axis: Axes,
-        values: np.ndarray,
-        limit: float,
-        marks: list | None = None,
-        palette: Any = MAP_COLOURS,
-    ) -> ScalarMappable:
-        """Colour the sites from 0 to ``limit``; NaN stays grey. ``marks`` are sites to ring."""
-        scale = ScalarMappable(
-            Normalize(0, limit), matplotlib.colormaps.get_cmap(palette).with_extremes(bad="#cccccc")
-        )
+    def paint(
+        self, axis: Axes, values: np.ndarray, scale: ScalarMappable, is_significant: np.ndarray
+    ) -> None:
         colours = scale.to_rgba(np.asarray(values, float), bytes=True)[:, :3]
-        if self.pixel_sites is None:
-            axis.scatter(
-                self.places[:, 0], self.places[:, 1], 300 if self.is_named else 30, colours / 255
-            )
-            axis.set_aspect("auto" if self.is_named else "equal", "datalim")
-            for name, place in zip(self.names[: 30 * self.is_named], self.places, strict=False):
-                axis.annotate(
-                    plain(name),
-                    place,
-                    (0, -14),
-                    textcoords="offset points",
-                    rotation=90,
-                    ha="center",
-                    va="top",
-                    fontsize=7,
-                )
-        else:
-            picture, is_coloured = (
-                self._backdrop.copy(),
-                np.append(np.isfinite(values), False)[self.pixel_sites],
-            )
-            picture[is_coloured] = colours[self.pixel_sites[is_coloured]]
-            axis.imshow(picture, interpolation="nearest")
-            for place, side in ((0, "L"), (0.98, "R")):
-                axis.text(place, 0.9, side, transform=axis.transAxes)
-        axis.plot(
-            *self.places[np.isin(self.names, marks or [])].T,
-            "o",
-            color="#00b7eb",
-            fillstyle="none",
-            markersize=9,
-            markeredgewidth=1.5,
-        )
+        picture = self._backdrop.copy()
+        is_coloured = np.append(np.isfinite(values), False)[self.pixel_sites]
+        picture[is_coloured] = colours[self.pixel_sites[is_coloured]]
+        inside = np.append(is_significant, False)[self.pixel_sites]
+        picture[ndimage.maximum_filter(inside, 3) & ~inside] = 0
+        axis.imshow(picture, interpolation="antialiased", interpolation_stage="rgba")
+        for place, side in ((0.03, "L"), (0.95, "R")):
+            axis.text(place, 0.9, side, transform=axis.transAxes)
         axis.axis("off")
-        return scale
-
-    def site_at(self, x: float, y: float) -> Any:
-        """The site nearest to a point in the axes' data coordinates."""
-        return self.names[np.nanargmin(np.linalg.norm(self.places - [x, y], axis=1))].item()
-
-    def figure(
-        self,
-        values: np.ndarray,
-        title: str,
-        limit: float,
-        unit: str = "mean rho",
-        marks: list | None = None,
-        reuse: Figure | None = None,
-    ) -> Figure:
-        height = 7.6 * self.aspect + 0.5
-        figure, (axis,) = quick_figure(
-            title, (9, height), (0.03, 0.02, 7.6 / 9, 1 - 0.5 / height), reuse=reuse
-        )
-        colour_bar(axis, self.draw(axis, values, limit, marks), unit)
-        return figure
 
 
-def significant_peaks(test: xr.Dataset, alpha: float) -> xr.DataArray:
-    """The highest significant mean fit at each site, over latencies; NaN where there is none."""
-    peaks = test.rho.where(test.p_corrected < alpha, -np.inf).max("latency_ms")
-    return peaks.where(np.isfinite(peaks))
-
-
-def layer_maps(test: xr.Dataset, alpha: float, marks: list | None = None) -> Figure:
-    """Each layer's thresholded map."""
-    picture, peaks = SiteMap(test.site), significant_peaks(test, alpha)
-    n_rows = -(-len(peaks.layer) // 2)
-    figure, axes = new_figure(
-        f"Peak fit where corrected p < {alpha:g}",
-        n_rows,
-        2,
-        size=(9, 0.4 + n_rows * (4 * picture.aspect + 0.3)),
-        squeeze=False,
-    )
-    for axis in axes.flat:
-        axis.axis("off")
-    for axis, layer in zip(axes.flat, peaks.transpose("layer", "site"), strict=False):
-        scale = picture.draw(axis, layer.values, float(test.rho.max()), marks)
-        axis.set_title(plain(layer.layer.item()))
-    figure.colorbar(scale, ax=axes, label="mean rho", shrink=0.5, aspect=30)
-    return figure
-
-
-def best_layer_map(best: xr.DataArray, layers: list[str]) -> Figure:
-    picture = SiteMap(best.site)
-    figure, axis = new_figure(
-        "The layer that fits best, where any is significant", size=(9, 7.6 * picture.aspect + 0.5)
-    )
-    palette = ListedColormap([layer_colour(name, layers) for name in layers])
-    scale = picture.draw(axis, best.values, max(len(layers) - 1, 1), palette=palette)
-    steps = np.arange(len(layers) + 1) - 0.5
-    bar = figure.colorbar(
-        scale, ax=axis, boundaries=steps, values=np.arange(len(layers)), label="layer"
-    )
-    bar.set_ticks(range(len(layers)), labels=list(map(plain, layers)))
-    return figure
-
-
-def inflated(test: xr.Dataset, alpha: float) -> Figure:
-    """In each hemisphere, the best layer's thresholded map at its peak, drawn by nilearn."""
+def inflated_peaks(test: xr.Dataset, alpha: float, title: str, scale: ScalarMappable) -> Figure:
+    """In each hemisphere, the best layer's map at its peak, drawn by nilearn."""
     from nilearn import plotting
 
-    figure, axes = new_figure(
-        f"Peak maps, corrected p < {alpha:g}", 1, 2, size=(9, 3.6), subplot_kw={"projection": "3d"}
-    )
-    limit = float(test.rho.max())
+    figure, axes = new_figure(title, 1, 2, size=(9, 3.6), subplot_kw={"projection": "3d"})
     for axis, (side, name) in zip(axes, _SIDES.items(), strict=True):
-        own, values, title = test.isel(site=test.hemisphere.values == side), np.zeros(10_242), name
+        own, mesh, label = test.isel(site=test.hemisphere == side), _fsaverage("infl", side), name
+        values, inside = np.zeros((2, len(mesh.coordinates)))
         if own.rho.notnull().any():
             place: Any = own.rho.argmax(...)
             peak = own.isel(layer=place["layer"], latency_ms=place["latency_ms"])
-            values[own.vertex.values] = peak.rho.where(peak.p_corrected < alpha, 0)
-            title = f"{name}: {peak.layer.item()} at {peak.latency_ms.item():g} ms"
+            owners = _owners(side, own.vertex.values, np.arange(own.sizes["site"]))
+            values = np.append(peak.rho.fillna(0), 0)[owners]
+            inside = np.append(peak.p_corrected < alpha, False)[owners]
+            label = f"{name}: {peak.layer.item()} at {peak.latency_ms.item():g} ms"
+        where = {"hemi": name, "axes": axis, "figure": figure}
+        low, high = scale.get_clim()
+        colours = {"cmap": scale.cmap, "vmin": low, "vmax": high, "colorbar": False, "alpha": 1}
         plotting.plot_surf(
-            _fsaverage("infl", side),
-            values,
-            _fsaverage("sulc", side),
-            hemi=name,
-            cmap=MAP_COLOURS,
-            threshold=1e-9,
-            vmin=0,
-            vmax=limit,
-            colorbar=False,
-            alpha=1,
-            axes=axis,
-            figure=figure,
+            mesh, values, _fsaverage("sulc", side), threshold=1e-9, **colours, **where
         )
-        axis.set_title(plain(title))
+        if inside.any():
+            plotting.plot_surf_contours(mesh, inside.astype(int), levels=[1], colors=["k"], **where)
+        axis.set_title(plain(label))
         axis.set_box_aspect(None, zoom=1.42)
         for faces in axis.collections:
             faces.set_rasterized(True)
-    figure.colorbar(
-        ScalarMappable(Normalize(0, limit), MAP_COLOURS), ax=axes, label="mean rho", shrink=0.7
-    )
+    figure.colorbar(scale, ax=axes, label="mean rho", shrink=0.7)
     return figure

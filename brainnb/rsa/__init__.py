@@ -4,9 +4,9 @@ from .brains import brain_rdms
 from .ceilings import noise_ceiling, searchlight_ceiling
 from .comparison import compare
 from .cost import estimate_cost
-from .methods import methods_paragraph
+from .methods import describe_patches, describe_test, headline, methods_paragraph
 from .pairs import pair_coords
-from .rdms import join_models, model_rdms, read_rdms, square
+from .rdms import control_rdms, join_models, model_rdms, read_rdms, square
 from .resampling import bootstrap, permute_words
 from .search import searchlight
 from .significance import map_test
@@ -16,8 +16,12 @@ __all__ = [
     "bootstrap",
     "brain_rdms",
     "compare",
+    "control_rdms",
+    "describe_patches",
+    "describe_test",
     "estimate_cost",
     "fit_study",
+    "headline",
     "join_models",
     "map_test",
     "methods_paragraph",

@@ -1,52 +1,161 @@
-"""A methods paragraph for a paper, filled in from a run."""
+"""What a run did and found, in words."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
+from scipy import sparse
 
+from ..stats.group import SIGN_FLIPS
+from ._engine.opening import People, rdm_source
 from .pairs import pair_table
+from .significance import SHUFFLES
+
+_CONTROLS = {"untrained": "the untrained network", "acoustic": "the acoustic controls"}
+
+
+def describe_patches(
+    people: People, patches: sparse.sparray, *, window_ms: float = 25, distance: str = "correlation"
+) -> str:
+    """Say what the brain RDMs of these patches hold, and so what "auto" has chosen.
+
+    Parameters
+    ----------
+    people, patches, window_ms, distance
+        As for ``fit_study``.
+
+    Returns
+    -------
+    str
+        The end of a sentence, such as "correlation distances between ...".
+    """
+    return rdm_source(next(iter(people.values())), patches, window_ms, distance).describe()
+
+
+def describe_test(test: xr.Dataset) -> str:
+    """Say how the maps were tested, and for whom that holds.
+
+    Parameters
+    ----------
+    test : Dataset
+        From ``map_test``.
+
+    Returns
+    -------
+    str
+    """
+    if test.method == SIGN_FLIPS:
+        return (
+            "One-sample t-maps over people were enhanced by TFCE (exact integral, E = 0.5, H = 2, "
+            "positive tail) over neighbouring sites and latencies. P-values came from the maximum "
+            f"over {test.n_permutations} sign flips, across all sites, latencies and layers."
+        )
+    is_one = test.n_people == 1
+    too_few = (
+        f"{'One person is' if is_one else f'{test.n_people} people are'} too few for sign flips"
+    )
+    limit = f"This holds for {'this person' if is_one else 'these people'} only."
+    if test.method == SHUFFLES:
+        return (
+            f"{too_few}, so p-values came from {test.n_permutations} shuffles of the stimuli, with "
+            f"the maximum of the mean fit across all sites, latencies and layers. {limit}"
+        )
+    return (
+        f"{too_few}, and shuffling the stimuli over maps of this size would take too long. So the "
+        f"maps were not tested, and only the region was. {limit}"
+    )
+
+
+def headline(found: Mapping[str, Any], alpha: float) -> str:
+    """Say what a run found.
+
+    Parameters
+    ----------
+    found : dict
+        What ``stats.map_peak`` and ``stats.region_peak`` gave.
+    alpha : float
+
+    Returns
+    -------
+    str
+        A line for the maps, one for the region, and one for the controls.
+    """
+    in_maps = (
+        f"The maps peak in {found['best_layer']}, at site {found['peak_site']} and "
+        f"{found['peak_latency_ms']:g} ms: {_fit(found['peak_rho'], found['peak_p'], alpha)}."
+    )
+    if found["region_layer"] is None:
+        return f"{in_maps}\nThe region has no fit: a pattern there is constant or holds NaN."
+    in_region = (
+        f"In the region, {found['region_layer']} fits best, at {found['region_latency_ms']:g} ms: "
+        f"{_fit(found['region_rho'], found['region_p'], alpha)}."
+    )
+    verdicts = [
+        f"{'beats' if found[f'beats_{role}'] else 'is not shown to beat'} {name} "
+        f"(p = {found[f'beats_{role}_p']:.2g})"
+        for role, name in _CONTROLS.items()
+        if found[f"beats_{role}"] is not None
+    ]
+    against = f"It {', and '.join(verdicts)}." if verdicts else "With no audio, it has no controls."
+    return f"{in_maps}\n{in_region}\n{against}"
+
+
+def _fit(rho: float, p: float, alpha: float) -> str:
+    if np.isnan(p):
+        return f"rho = {rho:.3f}, not tested"
+    verdict = "significant" if p < alpha else "not significant"
+    return f"rho = {rho:.3f}, corrected p = {p:.2g}, {verdict} at {alpha:g}"
 
 
 def methods_paragraph(
     used: Mapping[str, Any], models: xr.DataArray, test: xr.Dataset, simulated: bool
 ) -> str:
-    """``used`` holds notebook 04's parameters."""
-    if "vertex" in test.coords:
-        reach = (
-            f"{used['radius_mm']:g} mm along the cortex"
-            if used["rings"] is None
-            else f"{used['rings']} mesh rings"
-        )
-        patch = f"the fsaverage5 vertices within {reach} of each of {test.sizes['site']} vertices"
-    elif "x_mm" in test.coords:
-        reach = f"{used['sensor_radius_mm']:g} mm"
-        patch = f"the sensors within {reach} of each of {test.sizes['site']} sensors"
-    else:
-        patch = f"each of {test.sizes['site']} sites"
-    brain = (
-        "Brain RDMs were supplied, and each model frame met the one nearest in time. "
-        if used["from_rdms"]
-        else f"Brain RDMs held {used['distance']} distances between each person's response "
-        f"patterns over {patch}, in windows of {used['window_ms']:g} ms. "
-    )
+    """A methods paragraph for a paper.
+
+    Parameters
+    ----------
+    used : dict
+        Notebook 04's parameters as they were used, with ``in_patches`` and ``in_region`` from
+        ``describe_patches``.
+    models : DataArray, layer x frame_ms x pair
+    test : Dataset
+        From ``map_test``.
+    simulated : bool
+
+    Returns
+    -------
+    str
+    """
     frames_ms, latencies_ms = models.frame_ms.values, test.latency_ms.values
     responses = "Simulated responses" if simulated else "Responses"
+    who = "one person" if test.n_people == 1 else f"{test.n_people} people"
+    drawn = "stimuli" if test.n_people == 1 else "people and stimuli"
     n_stimuli, name = len(pair_table(models)[0]), Path(used["model"] or "dnn").name
     return (
-        f"{responses} of {test.n_people} people to {n_stimuli} stimuli were compared with "
+        f"{responses} of {who} to {n_stimuli} stimuli were compared with "
         f"{models.sizes['layer']} layers of the model {name} by spatiotemporal searchlight "
         "representational similarity analysis (Wingfield et al., 2022), in brainnb. Model RDMs "
         f"held {used['model_distance']} distances between stimuli, for {len(frames_ms)} frames "
-        f"from {frames_ms[0]:g} to {frames_ms[-1]:g} ms. {brain}The fit at each latency from "
+        f"from {frames_ms[0]:g} to {frames_ms[-1]:g} ms. {_sites(used, test)} Each person's brain "
+        f"RDMs held {used['in_patches']}. The fit at each latency from "
         f"{latencies_ms[0]:g} to {latencies_ms[-1]:g} ms was the mean over frames of Spearman's "
-        "rho between the model RDM and the brain RDM that much later. One-sample t-maps over "
-        "people were enhanced by TFCE (exact integral, E = 0.5, H = 2, positive tail) over "
-        "neighbouring sites and latencies. P-values came from the maximum over "
-        f"{test.n_permutations} sign flips (seed {used['seed']}), across all sites, latencies and "
-        f"layers, with a threshold of {used['alpha']:g}. In the region "
-        f"{', '.join(used['region'])}, fits were also tested against {used['n_permutations']} "
-        "permutations of the stimulus labels, and 95% intervals came from as many bootstrap "
-        "draws of people and stimuli."
+        f"rho between the model RDM and the brain RDM that much later. {describe_test(test)} The "
+        f"threshold was {used['alpha']:g}, and the seed {used['seed']}. In the region "
+        f"{', '.join(map(str, used['region']))}, RDMs held {used['in_region']}. Its fits were "
+        f"tested against {used['n_permutations']} shuffles of the stimuli, with the maximum across "
+        f"the model's layers and latencies. As many bootstrap draws of {drawn} gave 95% intervals, "
+        "and a paired test of the best layer against each control, corrected for the choice of "
+        "layer and latency."
     )
+
+
+def _sites(used: Mapping[str, Any], test: xr.Dataset) -> str:
+    n_sites, reach = test.sizes["site"], f"{used['radius_mm']:g} mm"
+    if "vertex" in test.coords and used["radius_mm"]:
+        reach = f"{used['rings']} mesh rings" if used["rings"] else f"{reach} along the cortex"
+        return f"A patch held the fsaverage5 vertices within {reach} of one of {n_sites} vertices."
+    if "x_mm" in test.coords and used["radius_mm"]:
+        return f"A patch held the channels within {reach} of one of {n_sites} channels."
+    return f"Each of {n_sites} sites stood alone."

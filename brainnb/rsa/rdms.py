@@ -117,22 +117,70 @@ def join_models(models: xr.DataArray, *others: xr.DataArray) -> xr.DataArray:
     Returns
     -------
     DataArray, layer x frame_ms x pair
+        Its coordinate ``role`` is "model" for the first one's layers. The others keep their own
+        role, or get "own".
     """
-    parts = [models]
+    parts = [_with_layer_coords(models, "model")]
     for other in others:
         other = _in_frames(with_model_axes(other), models.frame_ms.values)
         if lacking := sorted(set(pair_table(models)[0]) - set(pair_table(other)[0])):
             raise ValueError(f"A control model lacks these stimuli: {name_some(lacking)}.")
-        other = align_pairs(other, models)
-        if "lookahead_ms" not in other.coords:
-            other = other.assign_coords(lookahead_ms=("layer", [np.nan] * other.sizes["layer"]))
-        parts.append(other)
+        parts.append(_with_layer_coords(align_pairs(other, models), "own"))
     joined = xr.concat(parts, "layer", join="exact", coords="minimal", compat="override")
     if not joined.get_index("layer").is_unique:
         raise ValueError(
             f"Two models have the same name among: {name_some(joined.layer.values, 40)}."
         )
     return joined
+
+
+def _with_layer_coords(rdms: xr.DataArray, role: str) -> xr.DataArray:
+    usual = {"lookahead_ms": np.nan, "role": role}
+    n_layers = rdms.sizes["layer"]
+    return rdms.assign_coords(
+        {name: ("layer", [usual[name]] * n_layers) for name in usual if name not in rdms.coords}
+    )
+
+
+def control_rdms(
+    models: xr.DataArray,
+    controls: Mapping[str, Mapping[str, xr.DataArray]],
+    metric: str = "correlation",
+) -> list[xr.DataArray]:
+    """The RDMs of what a model should beat, for ``join_models``.
+
+    Parameters
+    ----------
+    models : DataArray, layer x frame_ms x pair
+    controls : dict of dict of DataArray, stimulus x frame_ms x node
+        Layers by their role: "acoustic", "phonetic" or "untrained". An untrained layer that equals
+        the model's own has no weights, and is left out, as is a control of the model's own name.
+    metric : "correlation" or "euclidean"
+        Phonetic features, and layers of one node, are always Euclidean.
+
+    Returns
+    -------
+    list of DataArray, layer x frame_ms x pair
+        One for each control, with its ``role``; NaN in the model's frames that it does not cover.
+    """
+    found = []
+    for role, layers in controls.items():
+        for name, layer in layers.items():
+            label = f"untrained {name}" if role == "untrained" else name
+            is_euclidean = role == "phonetic" or layer.sizes["node"] == 1
+            rdms = model_rdms({label: layer}, "euclidean" if is_euclidean else metric).reindex(
+                frame_ms=models.frame_ms.values, method="nearest", tolerance=FRAME_REACH_MS
+            )
+            is_own = role == "untrained" and _are_alike(rdms[0], models.sel(layer=name))
+            if not is_own and label not in models.layer:
+                found.append(_with_layer_coords(rdms, role))
+    return found
+
+
+def _are_alike(first: xr.DataArray, second: xr.DataArray) -> bool:
+    """In the frames that the second has."""
+    has_values = second.notnull().values
+    return np.allclose(align_pairs(first, second).values[has_values], second.values[has_values])
 
 
 def _in_frames(rdms: xr.DataArray, frames_ms: np.ndarray) -> xr.DataArray:

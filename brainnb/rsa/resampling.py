@@ -78,7 +78,8 @@ def permute_words(
     Returns
     -------
     Dataset, layer x latency_ms
-        ``rho``; ``p``, corrected over latencies; and ``p_corrected``, over layers too. If people
+        ``rho``; ``p``, corrected over latencies; and ``p_corrected``, over layers too. Where layers
+        have a ``role``, those of each role are corrected for among themselves. If people
         lack words, ``rho`` is close to the mean of their fits, and not equal to it.
     """
     region = _Region(brain_rdms, models, latencies_ms)
@@ -89,8 +90,11 @@ def permute_words(
     fits = np.concatenate(list(shuffler.fits(group[..., None], "Shuffling words")), axis=2)
     null = region.schedule.label(fits[..., 0].astype(float), {}, "draw")
     rho, peaks = null.isel(draw=0), null.max("latency_ms")
-    p = [share_at_least(own, fit - TIE) for own, fit in zip(peaks.values, rho.values, strict=True)]
-    corrected = share_at_least(peaks.max("layer").values, rho.values - TIE)
+    roles = rho.role.values if "role" in rho.coords else np.zeros(len(rho))
+    p, corrected = [], []
+    for fit, own, role in zip(rho.values - TIE, peaks.values, roles, strict=True):
+        p.append(share_at_least(own, fit))
+        corrected.append(share_at_least(np.fmax.reduce(peaks.values[roles == role]), fit))
     return xr.Dataset({"rho": rho, "p": rho.copy(data=p), "p_corrected": rho.copy(data=corrected)})
 
 

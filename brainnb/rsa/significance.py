@@ -83,7 +83,10 @@ def map_test(
     schedule = Schedule(with_model_axes(models), pairs, mean.latency_ms.values)
     shuffler = Shuffler(schedule, len(stimuli), n_permutations, seed)
     is_tested = shuffler.n_products * mean.sizes["site"] <= MAX_PRODUCTS
-    compute = functools.partial(_shuffle_maps, everyone, shuffler, hemispheres(mean))
+
+    def compute() -> xr.DataArray:
+        return _shuffle_maps(everyone, shuffler, hemispheres(mean))
+
     if not is_tested:
         p = np.full((2, *mean.shape), np.nan)
     elif cache:

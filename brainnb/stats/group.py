@@ -47,18 +47,23 @@ def sign_flips(n_people: int, n_permutations: int, seed: int) -> np.ndarray:
 def group_test(
     rho: xr.DataArray, adjacency: sparse.sparray, *, n_permutations: int = 1000, seed: int = 0
 ) -> xr.Dataset:
-    """Where the fit is above zero across people.
+    """Where the fit is above zero across people: t, TFCE, and the maximum over sign flips.
 
     Parameters
     ----------
-    rho : subject x [layer] x site x [latency_ms]
-    adjacency : sparse, site x site
+    rho : DataArray, subject x [layer] x site x [latency_ms]
+        Or any other measure that is symmetric about zero by chance.
+    adjacency : sparse boolean array, site x site
+    n_permutations : int
+        The observed signs count as one. If there are no more flips than this, all are used.
+    seed : int
 
     Returns
     -------
-    A Dataset of ``rho`` (the mean), ``t``, ``tfce``, ``p`` and ``p_corrected``. ``p`` is corrected
-    over the sites and latencies of one layer in one hemisphere, as in the paper; ``p_corrected``
-    over all layers and hemispheres too. All are NaN where a person's fit is, or nobody's differs.
+    Dataset, [layer] x site x [latency_ms]
+        ``rho`` (the mean), ``t``, ``tfce``, ``p`` and ``p_corrected``. ``p`` is corrected over the
+        sites and latencies of one layer in one hemisphere, as in the paper; ``p_corrected`` over
+        all layers and hemispheres too. All are NaN where a person's fit is, or nobody's differs.
     """
     if not {"subject", "site"} <= set(rho.dims) <= {"subject", "layer", "site", "latency_ms"}:
         raise ValueError(f"rho must be subject x [layer] x site x [latency_ms], not {rho.dims}.")
@@ -136,9 +141,18 @@ def share_at_least(maxima: np.ndarray, values: np.ndarray) -> np.ndarray:
 def layer_contrasts(
     rho: xr.DataArray, pairs: Iterable[tuple[str, str]] | None = None
 ) -> xr.DataArray:
-    """Each person's fit of one layer minus another, as layers named "A > B", for ``group_test``.
+    """Each person's fit of one layer minus another's, for ``group_test``.
 
-    By default, each layer is set against both of its neighbours.
+    Parameters
+    ----------
+    rho : DataArray, subject x layer x ...
+    pairs : list of (str, str), optional
+        By default, each layer is set against both of its neighbours.
+
+    Returns
+    -------
+    DataArray, subject x layer x ...
+        Its layers are named "A > B".
     """
     if pairs is None:
         pairs = [both for a, b in itertools.pairwise(rho.layer.values) for both in ((a, b), (b, a))]

@@ -1,5 +1,7 @@
 """Tables that describe a group test's maps."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -24,7 +26,15 @@ _CLUSTER_COLUMNS = [
 ]
 
 
-def cluster_labels(is_significant: xr.DataArray, adjacency: sparse.sparray) -> xr.DataArray:
+def _with_all_axes(test: xr.Dataset) -> xr.Dataset:
+    """A test as layer x site x latency_ms. An axis that it lacks gets one blank label."""
+    for axis, blank in (("layer", ""), ("latency_ms", np.nan)):
+        if axis not in test.dims:
+            test = test.expand_dims(axis if axis in test.coords else {axis: [blank]})
+    return test.transpose("layer", "site", "latency_ms")
+
+
+def _cluster_labels(is_significant: xr.DataArray, adjacency: sparse.sparray) -> xr.DataArray:
     """Number the connected clusters of each layer from 1; 0 is outside them."""
     mask = is_significant.transpose("layer", "site", "latency_ms")
     graph = space_time_graph(adjacency, mask.sizes["latency_ms"])
@@ -38,45 +48,73 @@ def cluster_labels(is_significant: xr.DataArray, adjacency: sparse.sparray) -> x
 def cluster_table(
     test: xr.Dataset, adjacency: sparse.sparray, alpha: float = 0.01, p: str = "p_corrected"
 ) -> pd.DataFrame:
-    """A row for each cluster with ``p`` under ``alpha``. Its peak is that of the mean rho.
+    """A row for each cluster of significant points, the largest first.
 
-    ``extent_sites`` is its most sites at one latency. ``first_ms`` and ``last_ms`` only describe:
-    a cluster test says nothing about when an effect starts.
+    Parameters
+    ----------
+    test : Dataset, [layer] x site x [latency_ms]
+        As from ``group_test``.
+    adjacency : sparse boolean array, site x site
+    alpha : float
+    p : "p_corrected" or "p"
+        Which p must be under ``alpha``.
+
+    Returns
+    -------
+    DataFrame
+        ``peak_site`` and ``latency_ms`` are where the mean rho is highest. ``peak_t`` is the
+        cluster's highest, and each p its smallest. ``extent_sites`` is its most sites at one
+        latency. ``first_ms`` and ``last_ms`` only describe: no test here dates an effect's start.
     """
-    test = test.transpose("layer", "site", "latency_ms")
-    rows = []
-    for labels in cluster_labels(test[p] < alpha, adjacency):
-        layer = test.sel(layer=labels.layer)
-        for number in range(1, int(labels.max()) + 1):
-            inside = labels.values == number
-            site, latency = np.unravel_index(
-                np.where(inside, layer.rho, -np.inf).argmax(), inside.shape
-            )
-            peak, span_ms = (
-                layer.isel(site=site, latency_ms=latency),
-                test.latency_ms.values[inside.any(axis=0)],
-            )
-            place = [
-                peak[name].item() if name in peak.coords else ""
-                for name in ("layer", "hemisphere", "region", "site")
-            ]
-            size = [inside.sum(axis=0).max(), peak.rho.item(), layer.t.values[inside].max()]
-            times = [peak.latency_ms.item(), span_ms[0], span_ms[-1]]
-            rows.append(
-                place
-                + size
-                + times
-                + [layer[name].values[inside].min() for name in ("p", "p_corrected")]
-            )
+    test, rows = _with_all_axes(test), []
+    for number, labels in enumerate(_cluster_labels(test[p] < alpha, adjacency).values):
+        layer = test.isel(layer=number)
+        rows += [_cluster_row(layer, labels == label) for label in range(1, labels.max() + 1)]
     table = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS)
     return table.sort_values("extent_sites", ascending=False, kind="stable", ignore_index=True)
+
+
+def _cluster_row(layer: xr.Dataset, inside: np.ndarray) -> dict:
+    site, latency = np.unravel_index(np.where(inside, layer.rho, -np.inf).argmax(), inside.shape)
+    peak = layer.isel(site=site, latency_ms=latency)
+    span_ms = layer.latency_ms.values[inside.any(axis=0)]
+    return {
+        "layer": peak.layer.item() if "layer" in peak.coords else "",
+        "hemisphere": peak.hemisphere.item() if "hemisphere" in peak.coords else "",
+        "region": peak.region.item() if "region" in peak.coords else "",
+        "peak_site": layer.site.values[site],
+        "extent_sites": inside.sum(axis=0).max(),
+        "peak_rho": peak.rho.item(),
+        "peak_t": layer.t.values[inside].max(),
+        "latency_ms": layer.latency_ms.values[latency],
+        "first_ms": span_ms[0],
+        "last_ms": span_ms[-1],
+        "p": layer.p.values[inside].min(),
+        "p_corrected": layer.p_corrected.values[inside].min(),
+    }
 
 
 def cluster_extent(
     test: xr.Dataset, adjacency: sparse.sparray, alpha: float = 0.01, p: str = "p_corrected"
 ) -> xr.DataArray:
-    """The sites in the largest cluster at each latency, as hemisphere x layer x latency_ms."""
-    labels = cluster_labels(test[p] < alpha, adjacency)
+    """The number of sites in the largest cluster, at each latency.
+
+    Where no site has a neighbour, as with lone electrodes, all significant sites are counted.
+
+    Parameters
+    ----------
+    test, adjacency, alpha, p
+        As for ``cluster_table``.
+
+    Returns
+    -------
+    DataArray, hemisphere x layer x latency_ms
+        Sites without a hemisphere are under "". ``attrs["long_name"]`` says what was counted.
+    """
+    test = _with_all_axes(test)
+    are_apart = np.array_equal(*adjacency.nonzero())
+    is_significant = test[p] < alpha
+    labels = is_significant.astype(int) if are_apart else _cluster_labels(is_significant, adjacency)
 
     def largest(numbers: np.ndarray) -> int:
         return np.bincount(numbers)[1:].max(initial=0)
@@ -88,36 +126,74 @@ def cluster_extent(
         "layer": test.layer.values,
         "latency_ms": test.latency_ms.values,
     }
-    return xr.DataArray(extents, coords, tuple(coords), "extent_sites")
+    counted = "significant sites" if are_apart else "sites in the largest cluster"
+    return xr.DataArray(extents, coords, tuple(coords), "extent_sites", {"long_name": counted})
 
 
 def layer_table(test: xr.Dataset, extent: xr.DataArray) -> pd.DataFrame:
-    """For each layer and hemisphere: the peak of the mean fit, its width and the largest extent."""
-    rows = []
+    """For each layer and hemisphere: the peak of the mean fit, its width and the largest extent.
+
+    Parameters
+    ----------
+    test : Dataset, [layer] x site x [latency_ms]
+        As from ``group_test``.
+    extent : DataArray, hemisphere x layer x latency_ms
+        From ``cluster_extent``.
+
+    Returns
+    -------
+    DataFrame
+        ``peak_p`` is the corrected p at the peak.
+    """
+    test, rows = _with_all_axes(test), []
     for side, sites in hemispheres(test).items():
-        for rho in test.rho.isel(site=sites).transpose("layer", "site", "latency_ms"):
-            if rho.isnull().all():
+        for layer in test.layer.values:
+            own = test.sel(layer=layer).isel(site=sites)
+            if own.rho.isnull().all():
                 continue
-            site, latency = np.unravel_index(np.nanargmax(rho.values), rho.shape)
+            rho, latencies_ms = own.rho.values, own.latency_ms.values
+            site, latency = np.unravel_index(np.nanargmax(rho), rho.shape)
             rows.append(
                 {
                     "hemisphere": side,
-                    "layer": rho.layer.item(),
-                    "peak_rho": rho.values[site, latency],
-                    "peak_site": rho.site.values[site],
-                    "latency_ms": rho.latency_ms.values[latency],
-                    "half_height_width_ms": _width(
-                        rho.latency_ms.values, rho.values[site], int(latency)
-                    ),
-                    "largest_extent": int(
-                        extent.sel(hemisphere=side, layer=rho.layer.item()).max()
-                    ),
-                    "lookahead_ms": rho.lookahead_ms.item()
-                    if "lookahead_ms" in rho.coords
-                    else np.nan,
+                    "layer": layer,
+                    "peak_rho": rho[site, latency],
+                    "peak_site": test.site.values[sites[site]],
+                    "latency_ms": latencies_ms[latency],
+                    "peak_p": own.p_corrected.values[site, latency],
+                    "half_height_width_ms": _width(latencies_ms, rho[site], int(latency)),
+                    "largest_extent": int(extent.sel(hemisphere=side, layer=layer).max()),
+                    "lookahead_ms": float(own.coords.get("lookahead_ms", np.nan)),
                 }
             )
     return pd.DataFrame(rows)
+
+
+def map_peak(test: xr.Dataset) -> dict[str, Any]:
+    """The one point of the maps with the highest mean fit.
+
+    Parameters
+    ----------
+    test : Dataset, [layer] x site x [latency_ms]
+        As from ``group_test``.
+
+    Returns
+    -------
+    dict
+        Its ``best_layer``, ``peak_site``, ``peak_latency_ms``, ``peak_rho`` and corrected
+        ``peak_p``.
+    """
+    test = _with_all_axes(test)
+    if test.rho.isnull().all():
+        raise ValueError("Every fit is undefined: some person's patterns are constant or hold NaN.")
+    layer, site, latency = place = np.unravel_index(np.nanargmax(test.rho), test.rho.shape)
+    return {
+        "best_layer": str(test.layer.values[layer]),
+        "peak_site": str(test.site.values[site]),
+        "peak_latency_ms": float(test.latency_ms[latency]),
+        "peak_rho": float(test.rho[place]),
+        "peak_p": float(test.p_corrected[place]),
+    }
 
 
 def _width(times: np.ndarray, curve: np.ndarray, peak: int) -> float:
@@ -134,10 +210,22 @@ def _width(times: np.ndarray, curve: np.ndarray, peak: int) -> float:
 
 
 def best_layer(test: xr.Dataset, alpha: float = 0.01) -> xr.DataArray:
-    """At each site, the index of the layer with the highest significant fit; NaN if none has one.
+    """At each site, the layer with the highest significant fit.
 
     This describes. That one layer fits better than another takes ``layer_contrasts``.
+
+    Parameters
+    ----------
+    test : Dataset, layer x site x [latency_ms]
+        As from ``group_test``.
+    alpha : float
+
+    Returns
+    -------
+    DataArray, site
+        The layer's index; NaN where none is significant.
     """
+    test = _with_all_axes(test)
     peaks = test.rho.where(test.p_corrected < alpha, -np.inf).max("latency_ms")
     return peaks.argmax("layer").where(np.isfinite(peaks.max("layer"))).rename("best_layer")  # type: ignore[union-attr]
 
@@ -145,7 +233,22 @@ def best_layer(test: xr.Dataset, alpha: float = 0.01) -> xr.DataArray:
 def propose_bottleneck(
     test: xr.Dataset, extent: xr.DataArray, candidates: tuple[str, ...] = ("L4", "L5", "L6")
 ) -> pd.DataFrame:
-    """Wingfield's rule, best first: the smallest significant cluster, then the lowest mean fit."""
+    """Wingfield's rule: the smallest significant cluster, and then the lowest mean fit.
+
+    Parameters
+    ----------
+    test : Dataset, layer x site x latency_ms
+        As from ``group_test``.
+    extent : DataArray, hemisphere x layer x latency_ms
+        From ``cluster_extent``.
+    candidates : tuple of str
+        The layers to choose among.
+
+    Returns
+    -------
+    DataFrame
+        A row for each candidate, the proposal first.
+    """
     layers = list(candidates)
     columns = {
         "largest_extent": extent.sel(layer=layers).max(["hemisphere", "latency_ms"]).values,

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from .. import decoding, models, phones, plots, selectivity, speech
+from ..plots.fits import time_course
 from ..results import Result
 from .explorer import Explorer, choice, slider
 
@@ -142,7 +143,7 @@ def model_comparison(result: Result) -> Explorer:
         own: xr.DataArray = fits.sel(layer=[f"{model}/{name}" for name in names]).assign_coords(
             layer=names
         )
-        return plots.time_course(own, f"Brain fit of {model}, with {layer} in bold", layer)
+        return time_course(own, f"Brain fit of {model}, with {layer} in bold", layer)
 
     def row(model: str, layer: str) -> str:
         own = table[(table.role == model) & (table.layer == layer)]

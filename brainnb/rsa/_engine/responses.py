@@ -24,12 +24,6 @@ MIN_CORRELATED = 8  # "auto" correlates patterns of two or more sites and this m
 MAX_WORDS = 5000  # beyond about this, float32 no longer holds every rank exactly
 
 
-def is_too_small(n_sites: np.ndarray, times_ms: np.ndarray, window_ms: float) -> np.ndarray:
-    """Whether patches of so many sites are too small for a correlation."""
-    n_samples = np.ceil(window_ms / np.median(np.diff(times_ms)) - SLACK_MS)
-    return (n_sites < 2) | (n_sites * n_samples < MIN_CORRELATED)
-
-
 class ResponseRdms(RdmSource):
     """RDMs that are computed from responses, without the words that this person lacks."""
 
@@ -88,7 +82,7 @@ class ResponseRdms(RdmSource):
         """The patches, in groups that fit in memory and have one distance."""
         if self.distance != "auto":
             return super().blocks(bytes_a_patch)
-        is_small = is_too_small(self.patches.sum(axis=1), self.times_ms, self.window_ms)
+        is_small = self._is_too_small(self.patches.sum(axis=1))
         return [
             dataclasses.replace(block, patches=rows[block.patches])
             for rows in (np.flatnonzero(is_small), np.flatnonzero(~is_small))
@@ -98,8 +92,23 @@ class ResponseRdms(RdmSource):
     def distance_of(self, block: Block) -> str:
         if self.distance != "auto":
             return self.distance
-        is_small = is_too_small(block.members[0].sum(), self.times_ms, self.window_ms)
-        return "euclidean" if is_small else "correlation"
+        return "euclidean" if self._is_too_small(block.members[0].sum()) else "correlation"
+
+    def _is_too_small(self, n_sites: np.ndarray) -> np.ndarray:
+        n_samples = np.ceil(self.window_ms / np.median(np.diff(self.times_ms)) - SLACK_MS)
+        return (n_sites < 2) | (n_sites * n_samples < MIN_CORRELATED)
+
+    def describe(self) -> str:
+        sizes = self.patches.sum(axis=1)
+        n_small = self._is_too_small(sizes).sum() if self.distance == "auto" else 0
+        patch = "one site" if sizes.max() == 1 else f"{sizes.mean():.3g} sites"
+        patch += " on average" if sizes.min() < sizes.max() else ""
+        patterns = f"between response patterns of {patch} in windows of {self.window_ms:g} ms"
+        if n_small == len(sizes):
+            return f"Euclidean distances {patterns}, which are too small for a correlation"
+        name = {"auto": "correlation", "euclidean": "Euclidean"}.get(self.distance, self.distance)
+        but = f", but Euclidean ones in the {n_small} patches that are too small for a correlation"
+        return f"{name} distances {patterns}{but if n_small else ''}"
 
     def windows(self, block: Block, starts_ms: np.ndarray) -> Iterator[list[Window]]:
         """Each window is [repetition x] word x site x sample."""

@@ -51,6 +51,10 @@ class RdmSource(ABC):
     def rdms(self, window: np.ndarray, block: Block) -> np.ndarray:
         """A window's distances, patch x pair; NaN where undefined."""
 
+    @abstractmethod
+    def describe(self) -> str:
+        """What the RDMs hold, in words."""
+
     def ranks(
         self, window: np.ndarray, block: Block, pairs: np.ndarray | None = None
     ) -> np.ndarray:

@@ -49,6 +49,9 @@ class StoredRdms(RdmSource):
             part = self._rdms.isel(site=block.sites, time_ms=nearest[first : first + step])
             yield list(enumerate(part.compute().transpose("time_ms", "site", "pair").values, first))
 
+    def describe(self) -> str:
+        return "the distances that were supplied, at the nearest time"
+
     def rdms(self, window: np.ndarray, block: Block) -> np.ndarray:
         values, members = window.take(self._pairs, axis=1), sparse.csr_array(block.members)
         is_there = np.isfinite(values)
