@@ -38,13 +38,19 @@ def _read(path: Path, modified_ns: int) -> pd.DataFrame:
             f"{path} needs one column each for {', '.join(lacking)}, though it may be empty. "
             f"Its columns are {', '.join(rows.columns)}."
         )
-    rows[list(SCHEMES)] = rows[list(SCHEMES)].map(str.lower)
+    rows[list(SCHEMES)] = rows[list(SCHEMES)].map(_class_name)
     spellings = rows["phone"]
     if (spellings == "").any():
         raise ValueError(f"{path} has a row without a phone.")
     if twice := sorted(set(spellings[spellings.duplicated()])):
         raise ValueError(f"{path} lists these phones twice: {name_some(twice)}.")
-    if odd := sorted(set(rows["kind"]) - {"consonant", "vowel", ""}):
+    is_phone = ~spellings.str.lower().isin([SILENCE, UNKNOWN])
+    has_class = (rows[list(SCHEMES)] != "").any(axis=1)
+    if not is_phone.any():
+        raise ValueError(f"{path} lists no phones.")
+    if has_class.any() and (bare := list(spellings[is_phone & ~has_class])):
+        raise ValueError(f"{path} gives no class at all to {name_some(bare)}; give each its kind.")
+    if odd := sorted(set(rows["kind"][is_phone]) - {"consonant", "vowel", ""}):
         raise ValueError(f"{path} has the kind {name_some(odd)}; write consonant or vowel.")
 
     # Case counts only where it tells two phones apart, as in SAMPA.
@@ -60,6 +66,10 @@ def _read(path: Path, modified_ns: int) -> pd.DataFrame:
     ]
     rows = rows.assign(phone=names).set_index("phone")[[*SCHEMES, "aliases"]]
     return rows.drop(index=[SILENCE, UNKNOWN], errors="ignore")
+
+
+def _class_name(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).lower().strip(" .")
 
 
 def table(path: str | Path | None = None) -> pd.DataFrame:

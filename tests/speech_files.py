@@ -23,3 +23,13 @@ def write_grid(path, labels=("", "K", "AE1", "T"), tier="phones", form="long_tex
     grid.addTier(textgrid.IntervalTier(tier, entries, 0, end_s))
     grid.save(str(path), form, includeBlankSpaces=True)
     return path
+
+
+def onset_errors_ms(ours, reference):
+    """How far each phone of the reference is from the nearest like it in our alignment."""
+    errors = []
+    for one, other in zip(ours, reference, strict=True):
+        for row in other.segments.query("phone != 'sil'").itertuples():
+            same = one.segments.start_ms[one.segments.phone == row.phone] - row.start_ms
+            errors.append(min(same, key=abs, default=999))
+    return np.array(errors)

@@ -74,7 +74,8 @@ def test_a_table_of_another_language_tells_case_apart_and_keeps_its_dentals(tmp_
 def test_a_table_in_capitals_is_the_same_table(tmp_path):
     classes = "\n".join(line.rsplit(",", 1)[0] for line in ENGLISH.splitlines())
     pd.testing.assert_frame_equal(
-        phones.features(own_table(tmp_path, classes.upper())), phones.features()
+        phones.features(own_table(tmp_path, classes.upper().replace("VOICED", "Voiced.", 1))),
+        phones.features(),
     )
 
 
@@ -87,6 +88,7 @@ def test_a_table_in_capitals_is_the_same_table(tmp_path):
         ("vowel,æ", "V,æ", "has the kind v"),
         ("vowel,æ", "vowel,æ ɛ", "gives ɛ to both ae and eh"),
         ("\nae,", "\naa,", "twice: aa"),
+        ("\nae,", "\n```\nae,", "no class at all to ```"),
         ("\nae,", "\n,", "row without a phone"),
     ],
 )

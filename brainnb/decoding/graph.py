@@ -21,14 +21,22 @@ _SILENCE_COST = math.log(2)  # a pause between two words is as likely as none
 
 @dataclass(frozen=True)
 class Graph:
-    """Input label ``1 + k`` reads score column ``k``; output label ``n`` is ``words[n]``.
+    """A decoding graph on disk, from `sentence_graph`.
 
-    The scores are given twice, side by side. The first frame of a word reads the second copy,
-    which carries the insertion penalty, so that tuning the penalty needs no new graph.
+    Input label ``1 + k`` reads score column ``k``; output label ``n`` is word ``n``. The scores are
+    given twice, side by side. The first frame of a word reads the second copy, which carries the
+    insertion penalty, so that tuning the penalty needs no new graph.
+
+    Attributes
+    ----------
+    folder : Path
+        Holds the transducer, ``HCLG.fst``, and its ``words.json``.
+    cache : Cache
+        Where the folder lies; this keeps a temporary one alive.
     """
 
     folder: Path
-    cache: Cache  # keeps a temporary folder alive
+    cache: Cache
 
     @property
     def n_bytes(self) -> int:
@@ -47,7 +55,24 @@ def sentence_graph(
     sentences: Iterable[Iterable[str]] = (),
     cache: Cache | None = None,
 ) -> Graph:
-    """The graph for an ARPA file or, without one, for a trigram model of ``sentences``."""
+    """Build the graph of HMMs, triphones, dictionary and language model.
+
+    Parameters
+    ----------
+    tying : Tying
+        What the network's outputs stand for.
+    language_model : str or Path, optional
+        An ARPA file, plain or gzipped.
+    sentences : iterable of sequence of str
+        Without a file, the text for a trigram model. See `speech.separate_sentences`.
+    cache : Cache, optional
+        Keeps the work for later calls.
+
+    Returns
+    -------
+    Graph
+        For `decode`.
+    """
     if language_model:
         path = Path(language_model).expanduser()
         return _graph(tying, path, lambda scratch: path, cache)

@@ -11,7 +11,19 @@ from ..hmm import lexicon
 def word_errors(
     references: Sequence[Sequence[str]], guesses: Sequence[Sequence[str]]
 ) -> pd.DataFrame:
-    """A row for each utterance: what was said and heard, and the errors of each kind."""
+    """Count the word errors of each utterance.
+
+    Parameters
+    ----------
+    references, guesses : sequence of sequence of str
+        The words that were said, and those that were heard.
+
+    Returns
+    -------
+    DataFrame
+        A row for each utterance: ``said``, ``heard``, and the numbers of ``words``, ``errors``,
+        ``substitutions``, ``deletions`` and ``insertions``.
+    """
     rows = []
     for reference, guess in zip(references, guesses, strict=True):
         said, heard = " ".join(reference), " ".join(guess)
@@ -35,7 +47,18 @@ def isolated_word_errors(
 
 
 def word_error_rate(errors: pd.DataFrame) -> float:
-    """Errors for each word said; NaN if none was."""
+    """Pool word errors over utterances.
+
+    Parameters
+    ----------
+    errors : DataFrame
+        From `word_errors`.
+
+    Returns
+    -------
+    float
+        Errors for each word said, as a fraction; NaN if none was.
+    """
     return float(errors.errors.sum() / errors.words.sum()) if errors.words.sum() else float("nan")
 
 

@@ -24,7 +24,15 @@ _PENALTIES = (-12, -8, -4, 0, 4, 8, 12, 16)
 
 
 class Weights(NamedTuple):
-    """A path scores: acoustic + language_weight x log P(words) - insertion_penalty x words."""
+    """A path scores: acoustic + language_weight x log P(words) - insertion_penalty x words.
+
+    Attributes
+    ----------
+    language_weight : float
+        How much the language model counts.
+    insertion_penalty : float
+        The cost of each word, in natural log units.
+    """
 
     language_weight: float = 8
     insertion_penalty: float = 0
@@ -39,9 +47,27 @@ def decode(
     max_active: int = 3000,
     cache: Cache | None = None,
 ) -> list[Transcript]:
-    """The best words for each utterance's scores (frame x output, from equation 1).
+    """Find the best words for each utterance, by beam search.
 
-    ``beam`` is in units of the language model's log probability.
+    Parameters
+    ----------
+    graph : Graph
+        From `sentence_graph`.
+    scores : iterable of ndarray, frame x output
+        Log posterior minus log prior, every 10 ms; one array for each utterance.
+    weights : Weights, optional
+        From `tune`.
+    beam : float
+        How far behind the best a path may be, in units of the language model's log probability.
+    max_active : int
+        The most paths that are kept in a frame.
+    cache : Cache, optional
+        Keeps the work for later calls.
+
+    Returns
+    -------
+    list of tuple of str
+        The words of each utterance.
     """
     search = functools.partial(
         _search,
@@ -82,7 +108,24 @@ def _search(
 def recognise_words(
     stimuli: list[Utterance], scores: Iterable[np.ndarray], tying: Tying, cache: Cache | None = None
 ) -> pd.DataFrame:
-    """The errors when each stimulus must be one of the stimuli. Only dictionary words count."""
+    """Recognise each stimulus as one of the stimuli, with no language model.
+
+    Parameters
+    ----------
+    stimuli : list of Utterance
+        Only those that are one word of the dictionary count.
+    scores : iterable of ndarray, frame x output
+        Log posterior minus log prior, every 10 ms; one array for each utterance.
+    tying : Tying
+        What the network's outputs stand for.
+    cache : Cache, optional
+        Keeps the work for later calls.
+
+    Returns
+    -------
+    DataFrame
+        As from `word_errors`; a homophone is right.
+    """
     is_word = [len(one.words) == 1 and one.words[0] in lexicon() for one in stimuli]
     references = [one.words for one in itertools.compress(stimuli, is_word)]
     if not references:
@@ -98,9 +141,27 @@ def tune(
     references: Sequence[Transcript],
     cache: Cache | None = None,
 ) -> tuple[Weights, pd.DataFrame]:
-    """Walk downhill in word error over the two weights; returns the best, and all that were tried.
+    """Walk downhill in word error over the two weights.
 
     Give it validation speech, never the test set.
+
+    Parameters
+    ----------
+    graph : Graph
+        From `sentence_graph`.
+    scores : iterable of ndarray, frame x output
+        Log posterior minus log prior, every 10 ms; one array for each utterance.
+    references : sequence of tuple of str
+        The words that were said.
+    cache : Cache, optional
+        Keeps the work for later calls.
+
+    Returns
+    -------
+    Weights
+        The best.
+    DataFrame
+        All that were tried: ``language_weight``, ``insertion_penalty`` and ``wer``.
     """
     held = list(scores)
 

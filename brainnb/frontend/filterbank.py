@@ -16,7 +16,13 @@ _QUIET = 1e-10  # an envelope below this has no frequency
 
 
 def gammatone_centres() -> np.ndarray:
-    """The 30 centre frequencies in Hz; the 14th is 1000 Hz."""
+    """Give the centre frequencies of the gammatone bands, one ERB apart.
+
+    Returns
+    -------
+    ndarray, shape (30,)
+        In Hz; the 14th is 1000 Hz.
+    """
     corner_hz = _MIN_ERB_HZ * _Q
     return (1000 + corner_hz) * np.exp((np.arange(N_BANDS) - 13) / _Q) - corner_hz
 
@@ -60,12 +66,36 @@ class FilterBank:
 
 
 def gammatone(audio: np.ndarray) -> np.ndarray:
-    """The complex output of each band, sample x band. Its real part is that band's sound."""
+    """Split a sound into 30 critical bands.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+
+    Returns
+    -------
+    ndarray of complex, sample x band
+        The real part is that band's sound, and the size its envelope.
+    """
     return FilterBank().analytic(audio)
 
 
 def envelope_and_deviation(audio: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each band's envelope, and how far in Hz its frequency is above its centre; sample x band."""
+    """Demodulate each gammatone band.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+
+    Returns
+    -------
+    ndarray, sample x band
+        The envelope, in the audio's units.
+    ndarray, sample x band
+        How far the frequency is above the band's centre, in Hz.
+    """
     both = FilterBank().modulations(audio)
     return both[:, 0], both[:, 1]
 

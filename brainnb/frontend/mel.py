@@ -24,7 +24,18 @@ def mel_edges_hz(n_bands: int = 40) -> np.ndarray:
 
 @functools.cache
 def mel_filters(n_bands: int = 40) -> np.ndarray:
-    """Triangular weights, band x FFT bin."""
+    """Make triangular filters that are evenly spaced on HTK's mel scale.
+
+    Parameters
+    ----------
+    n_bands : int
+        The number of filters, up to 8 kHz.
+
+    Returns
+    -------
+    ndarray, band x FFT bin
+        Weights from 0 to 1, for 257 bins from 0 to 8 kHz.
+    """
     bins_hz, edges_hz = fft.rfftfreq(_N_FFT, 1 / SAMPLE_RATE_HZ), mel_edges_hz(n_bands)
     filters = [
         np.interp(bins_hz, corners, [0, 1, 0]) for corners in sliding_window_view(edges_hz, 3)
@@ -39,21 +50,57 @@ def frames(audio: np.ndarray) -> np.ndarray:
 
 
 def power_spectra(audio: np.ndarray) -> np.ndarray:
-    """The power spectrum of each Hamming-windowed frame, frame x FFT bin."""
+    """Take the power spectrum of 25 ms every 10 ms, under a Hamming window.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+
+    Returns
+    -------
+    ndarray, frame x FFT bin
+        257 bins from 0 to 8 kHz. Frame ``t`` starts at ``10 t`` ms.
+    """
     spectra = fft.rfft(frames(audio) * np.hamming(_FRAME).astype(np.float32), _N_FFT)
     return spectra.real**2 + spectra.imag**2
 
 
 def log_mel(audio: np.ndarray, n_bands: int = 40) -> np.ndarray:
-    """The natural log of the power in each mel band, frame x band, for 16 kHz audio."""
+    """Take the log of the power in each mel band.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+    n_bands : int
+        The number of filters, up to 8 kHz.
+
+    Returns
+    -------
+    ndarray, frame x band
+        Natural logs. Frame ``t`` covers 25 ms from ``10 t`` ms.
+    """
     return np.log(power_spectra(audio) @ mel_filters(n_bands).T + np.float32(POWER_FLOOR))
 
 
 def remove_running_mean(features: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Subtract each band's mean so far, which starts from one second's worth of ``prior``.
+    """Subtract each band's mean so far.
 
-    This takes out the microphone and the level. The usual mean over the whole utterance would
-    let every frame see the end of the word, and so void the latencies of an RSA.
+    This takes out the microphone and the level. The usual mean over the whole utterance would let
+    every frame see the end of the word, and so void the latencies of an RSA.
+
+    Parameters
+    ----------
+    features : ndarray, frame x band
+        One frame every 10 ms.
+    prior : ndarray, shape (band,)
+        The mean to start from, which counts as one second of frames.
+
+    Returns
+    -------
+    ndarray, frame x band
+        No frame depends on a later one.
     """
     counts = np.arange(1, len(features) + 1, dtype=np.float32)[:, None] + _PRIOR_FRAMES
     centred = features - prior
@@ -61,7 +108,18 @@ def remove_running_mean(features: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def deltas(features: np.ndarray) -> np.ndarray:
-    """Half the change from the frame before to the frame after, with the edges repeated."""
+    """Take half the change from the frame before to the frame after.
+
+    Parameters
+    ----------
+    features : ndarray, frame x band
+        One frame every 10 ms.
+
+    Returns
+    -------
+    ndarray, frame x band
+        The first and last frames are repeated at the edges.
+    """
     padded = repeat_edges(features, 1)
     return (padded[2:] - padded[:-2]) / 2
 
@@ -71,7 +129,20 @@ def repeat_edges(features: np.ndarray, n_frames: int) -> np.ndarray:
 
 
 def stack_context(features: np.ndarray, context: int = 4) -> np.ndarray:
-    """Join each frame with ``context`` frames on either side, with the edges repeated."""
+    """Join each frame with its neighbours.
+
+    Parameters
+    ----------
+    features : ndarray, frame x band
+        One frame every 10 ms.
+    context : int
+        Frames on either side. The first and last are repeated at the edges.
+
+    Returns
+    -------
+    ndarray, frame x (band x (2 context + 1))
+        A read-only view, with the earliest frame first in each row.
+    """
     width = features.shape[1]
     flat = repeat_edges(features, context).ravel()
     return sliding_window_view(flat, width * (2 * context + 1))[::width]
@@ -79,7 +150,17 @@ def stack_context(features: np.ndarray, context: int = 4) -> np.ndarray:
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """The shape of a network's input. The default is Wingfield's 720 values."""
+    """The shape of a network's input. The default is Wingfield's 720 values.
+
+    Attributes
+    ----------
+    n_bands : int
+        Mel bands.
+    n_deltas : int
+        1 adds deltas, and 2 their deltas too.
+    context : int
+        Frames on either side.
+    """
 
     n_bands: int = 40
     n_deltas: int = 1

@@ -21,6 +21,13 @@ _POOL = SAMPLE_RATE_HZ // 200  # 5 ms
 
 
 def modulation_rates_hz() -> np.ndarray:
+    """Give the modulation rates of `phone_modulations`.
+
+    Returns
+    -------
+    ndarray, shape (50,)
+        In Hz, from 0 to 96.
+    """
     return np.arange(N_BINS) * SAMPLE_RATE_HZ / N_FFT
 
 
@@ -42,12 +49,24 @@ def _spectra(signals: np.ndarray, level: float, stride: int = 1) -> np.ndarray:
 
 
 def phone_modulations(audio: np.ndarray, starts_ms: np.ndarray, ends_ms: np.ndarray) -> np.ndarray:
-    """Höge's features for each segment, as segment x band x feature; segments in order of time.
+    """Compute Höge's AM and FM spectra for each segment and band.
 
-    Columns ``AM`` and ``FM`` are the first 50 bins of 8192-point spectra; a longer segment is
-    cut. AM's first bin is the band's level relative to the sound's, and its others are relative
-    to the band's level. The columns after ``WHOLE_PHONE`` are our extension: every fifth bin
-    again, for the segment's onset, middle and end.
+    Columns ``AM`` and ``FM`` are the first 50 bins of 8192-point spectra; a longer segment is cut.
+    AM's first bin is the band's level relative to the sound's, and its others are relative to the
+    band's level. The columns after them are our extension: every fifth bin again, for the segment's
+    onset, middle and end.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+    starts_ms, ends_ms : array-like, shape (segment,)
+        In order of time.
+
+    Returns
+    -------
+    ndarray, segment x band x feature
+        160 features; ``AM``, ``FM`` and ``WITH_THIRDS`` are slices of them.
     """
     bounds = np.rint(np.array([starts_ms, ends_ms], float) * SAMPLE_RATE_HZ / 1000).astype(int)
     features = np.empty((bounds.shape[1], N_BANDS, N_FEATURES), np.float32)
@@ -66,10 +85,20 @@ def phone_modulations(audio: np.ndarray, starts_ms: np.ndarray, ends_ms: np.ndar
 
 
 def short_time_modulations(audio: np.ndarray, with_spectra: bool = True) -> dict[str, np.ndarray]:
-    """Frames of 25 ms every 10 ms, which see nothing after their own end.
+    """Compute gammatone frames of 25 ms every 10 ms, which see nothing after their own end.
 
-    "bands" is the log envelope of each band. "modulation" holds each band's AM spectrum from 10
-    to 50 Hz and FM spectrum from 0 to 20 Hz, over the 100 ms up to the frame's end.
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+    with_spectra : bool
+        Also give "modulation".
+
+    Returns
+    -------
+    dict of ndarray, frame x feature
+        "bands" is the log envelope of each band. "modulation" holds each band's AM spectrum from 10
+        to 50 Hz and FM spectrum from 0 to 20 Hz, over the 100 ms up to the frame's end.
     """
     audio = np.pad(audio, (0, max(0, 5 * _POOL - len(audio))))
     audio, bank, piece = audio[: len(audio) // _POOL * _POOL], FilterBank(), 50 * _POOL

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib.metadata
 import warnings
 
 import numpy as np
@@ -18,7 +19,8 @@ from .lexicon import guess_pronunciation, lexicon
 # Its frames span 25.6 ms, so the boundary between two lies about 10 ms after the second's start.
 _DELAY_MS = 10
 _PADDING_MS = 100
-_BATCH = 32
+_BATCH = 32  # utterances that share the cost of starting a decoder
+_VERSION = importlib.metadata.version("pocketsphinx")
 MAX_UTTERANCE_S = 120
 
 
@@ -27,17 +29,27 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
 
     A word that the dictionary lacks becomes "spn", and the rest of its utterance is used.
     Utterances that cannot be aligned are left out, with a warning.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        English speech with its words, at most 120 s each.
+    cache : Cache, optional
+        Keeps each utterance's alignment, for any corpus that holds it.
+
+    Returns
+    -------
+    list of Utterance
+        Each with its ``alignment``.
     """
     cache = cache or Cache()
-    # Batches keep the number of files small, and let a killed run resume.
     todo = [utterance for utterance in corpus if utterance.alignment is None]
-    batches = [todo[start : start + _BATCH] for start in range(0, len(todo), _BATCH)]
-    missing = [batch for batch in batches if not cache.find("alignment", _key(batch), _align_batch)]
-    jobs.on_processes(functools.partial(_align_batch, cache), missing, "Aligning")
+    missing = [one for one in todo if not cache.find("alignment", _key(one), _align_batch)]
+    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    jobs.on_processes(functools.partial(_align_batch, cache), batches, "Aligning")
     found = {
         utterance: pd.DataFrame(rows, columns=COLUMNS)
-        for batch in batches
-        for utterance, rows in zip(batch, _align_batch(cache, batch), strict=True)
+        for utterance, rows in zip(todo, _align_batch(cache, todo), strict=True)
         if rows
     }
     if failed := [utterance.name for utterance in todo if utterance not in found]:
@@ -54,7 +66,20 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
 
 
 def align_split(split: Split, cache: Cache | None = None) -> Split:
-    """Align the training, validation and test parts."""
+    """Align the training, validation and test parts.
+
+    Parameters
+    ----------
+    split : Split
+        From `speech.read_split`.
+    cache : Cache, optional
+        Keeps the work for later calls.
+
+    Returns
+    -------
+    Split
+        Without the utterances that could not be aligned.
+    """
     aligned = Split(*(align(part, cache) for part in split))
     if not all(aligned):
         raise ValueError("Too few recordings fit their transcripts. Is the speech English?")
@@ -62,24 +87,41 @@ def align_split(split: Split, cache: Cache | None = None) -> Split:
 
 
 def unknown_words(corpus: list[Utterance]) -> list[str]:
-    """Every occurrence of a word that the dictionary lacks."""
+    """Find the words that the dictionary lacks.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Speech with its words.
+
+    Returns
+    -------
+    list of str
+        Every occurrence of such a word.
+    """
     return [word for utterance in corpus for word in utterance.words if word not in lexicon()]
 
 
-def _key(batch: list[Utterance]) -> list:
-    return [(utterance.path, utterance.words, utterance.onset_ms) for utterance in batch]
+def _key(utterance: Utterance) -> list:
+    return [utterance.path, utterance.words, utterance.onset_ms, _VERSION]
 
 
 def _align_batch(cache: Cache, batch: list[Utterance]) -> list[list]:
-    def compute() -> list[list]:
-        decoder = pocketsphinx.Decoder(
+    """Each utterance has its own entry, so any other part of the corpus finds it."""
+
+    @functools.cache
+    def decoder() -> pocketsphinx.Decoder:
+        started = pocketsphinx.Decoder(
             lm=None, bestpath=False, loglevel="FATAL", beam=1e-80, pbeam=1e-80, wbeam=1e-60
         )
         for word in set(unknown_words(batch)):
-            decoder.add_word(word, " ".join(guess_pronunciation(word)).upper(), False)
-        return [_align_one(decoder, utterance) for utterance in batch]
+            started.add_word(word, " ".join(guess_pronunciation(word)).upper(), False)
+        return started
 
-    return cache.json("alignment", _key(batch), compute)
+    def rows(utterance: Utterance) -> list[list]:
+        return cache.json("alignment", _key(utterance), lambda: _align_one(decoder(), utterance))
+
+    return [rows(utterance) for utterance in batch]
 
 
 def padded_samples(audio: np.ndarray) -> bytes:
@@ -98,6 +140,7 @@ def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list
             f"{MAX_UTTERANCE_S} s. Cut it into sentences, or put a TextGrid with phones beside it."
         )
     samples = padded_samples(audio)
+    decoder.reinit_feat()  # or its estimate of the noise carries over from the utterance before
     try:
         decoder.set_align_text(" ".join(utterance.words))
         for is_phone_pass in (False, True):

@@ -6,87 +6,11 @@ from pathlib import Path
 
 import pocketsphinx
 
-_LETTERS = dict(
-    zip(
-        [
-            "sh",
-            "ch",
-            "th",
-            "ph",
-            "ng",
-            "ck",
-            "ee",
-            "oo",
-            "ou",
-            "ea",
-            "a",
-            "b",
-            "c",
-            "d",
-            "e",
-            "f",
-            "g",
-            "h",
-            "i",
-            "j",
-            "k",
-            "l",
-            "m",
-            "n",
-            "o",
-            "p",
-            "q",
-            "r",
-            "s",
-            "t",
-            "u",
-            "v",
-            "w",
-            "x",
-            "y",
-            "z",
-        ],
-        [
-            "sh",
-            "ch",
-            "th",
-            "f",
-            "ng",
-            "k",
-            "iy",
-            "uw",
-            "aw",
-            "iy",
-            "ae",
-            "b",
-            "k",
-            "d",
-            "eh",
-            "f",
-            "g",
-            "hh",
-            "ih",
-            "jh",
-            "k",
-            "l",
-            "m",
-            "n",
-            "aa",
-            "p",
-            "k",
-            "r",
-            "s",
-            "t",
-            "ah",
-            "v",
-            "w",
-            "s",
-            "iy",
-            "z",
-        ],
-        strict=True,
-    )
-)
+# Pairs of letters come first, so that they are matched before single ones.
+_SPELLINGS = """sh:sh ch:ch th:th ph:f ng:ng ck:k ee:iy oo:uw ou:aw ea:iy
+a:ae b:b c:k d:d e:eh f:f g:g h:hh i:ih j:jh k:k l:l m:m n:n o:aa p:p q:k r:r s:s t:t u:ah v:v w:w
+x:s y:iy z:z"""
+_LETTERS = dict(pair.split(":") for pair in _SPELLINGS.split())
 
 
 @functools.cache

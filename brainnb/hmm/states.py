@@ -15,11 +15,21 @@ STATE_STARTS = ["start_ms", "state2_ms", "state3_ms"]
 
 @dataclass(frozen=True, eq=False)
 class Tying:
-    """Which output of a network stands for each HMM state. Output 0 is silence."""
+    """Which output of a network stands for each HMM state. Output 0 is silence.
+
+    Attributes
+    ----------
+    phones : list of str
+        "sil", then every phone.
+    table : ndarray of int, left phone x phone x right phone x state
+        The output.
+    trees : dict
+        For each state of each phone, such as "aa/2", its tree from `tie_states`.
+    """
 
     phones: list[str]
-    table: np.ndarray  # left phone x phone x right phone x state -> output
-    trees: dict[str, dict] = field(default_factory=dict)  # such as "aa/2"; see ``tie_states``
+    table: np.ndarray
+    trees: dict[str, dict] = field(default_factory=dict)
 
     @property
     def n_outputs(self) -> int:
@@ -46,7 +56,20 @@ class Tying:
 
 
 def monophone_states(inventory: list[str] | None = None, n_states: int = N_STATES) -> Tying:
-    """One output for each of a phone's three states (or for the whole phone), and silence."""
+    """Give each state of each phone its own output, whatever its neighbours.
+
+    Parameters
+    ----------
+    inventory : list of str, optional
+        From `phones.inventory`; English by default.
+    n_states : int
+        Outputs for each phone: 3, or 1 for the whole phone.
+
+    Returns
+    -------
+    Tying
+        With one more output, for silence.
+    """
     inventory = inventory or phones.inventory()
     n = len(inventory)
     outputs = (

@@ -33,8 +33,24 @@ def tie_states(
     """Split each state of each phone by its neighbours, until there are ``n_states`` in all.
 
     Each step takes the question that most raises the likelihood of the frames under one diagonal
-    Gaussian for each leaf, and leaves ``min_frames`` on both sides. A tree is a nested dict with
-    ``frames``, and either ``output`` or ``question``, ``gain``, ``yes`` and ``no``.
+    Gaussian for each leaf.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    log_mels : iterable of ndarray, frame x band
+        One for each utterance.
+    n_states : int
+        The most outputs, with silence; at least 118.
+    min_frames : int
+        The fewest frames that a leaf may have.
+
+    Returns
+    -------
+    Tying
+        Each of its trees is a nested dict with ``frames``, and either ``output`` or ``question``,
+        ``gain``, ``yes`` and ``no``.
     """
     inventory = phones.inventory()
     n = len(inventory)

@@ -47,9 +47,23 @@ def best_path(
 
 
 def realign(corpus: list[Utterance], scores: Iterable[np.ndarray], tying: Tying) -> list[Utterance]:
-    """Move boundaries by Viterbi search through each utterance's scores (frame x output).
+    """Move boundaries by Viterbi search through a network's scores.
 
     The phones stay the same. In a user's own alignment, only the states within a phone move.
+
+    Parameters
+    ----------
+    corpus : list of Utterance
+        Aligned speech.
+    scores : iterable of ndarray, frame x output
+        Log likelihoods every 10 ms, one array for each utterance.
+    tying : Tying
+        What the outputs stand for.
+
+    Returns
+    -------
+    list of Utterance
+        Their alignments also have ``state2_ms`` and ``state3_ms``.
     """
     return [
         _realign_one(utterance, frame_scores, tying)

@@ -20,7 +20,27 @@ def check_claims(
     confusion_test: Mapping[str, float],
     phone_table: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Each claim as reproduced, not reproduced or not testable, with the numbers that say so."""
+    """Judge each claim of Nagamine et al. and Wingfield et al. on one run's numbers.
+
+    Parameters
+    ----------
+    psi : dict of DataFrame, phone x node
+        The `psi` of each layer, in order of depth. Layers named "beside/…" are a second model's.
+    f_ratios : DataFrame
+        From `f_ratio_table`, with `nagamine_labellings`.
+    clustering : DataFrame
+        From `davies_bouldin_table`.
+    confusion_test : dict
+        From `shared_feature_test`.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    DataFrame
+        ``paper``, ``claim``, ``verdict`` (reproduced, not reproduced or not testable), and the
+        ``evidence``.
+    """
     own = own_layers(psi)
     layers = list(own)
     first, last = layers[0], layers[-1]

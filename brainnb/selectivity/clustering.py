@@ -53,7 +53,20 @@ def _indices(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def davies_bouldin(responses: Any, labels: ArrayLike) -> float:
-    """The Euclidean Davies-Bouldin index; lower is better clustered. NaN for a dead layer."""
+    """Measure how well classes cluster, by the Euclidean Davies-Bouldin index.
+
+    Parameters
+    ----------
+    responses : array-like, instance x node
+        A DataArray's axes are matched by name.
+    labels : array-like, shape (instance,)
+        The class of each instance.
+
+    Returns
+    -------
+    float
+        Lower is better clustered. NaN for a dead layer.
+    """
     values, names = as_arrays(responses, labels)
     classes, codes = np.unique(names, return_inverse=True)
     if not 1 < len(classes) < len(codes):
@@ -82,9 +95,19 @@ def davies_bouldin_test(
 
 
 def sammon(responses: Any, labels: ArrayLike) -> pd.DataFrame:
-    """The classes' mean vectors in two dimensions, keeping their correlation distances.
+    """Map the classes' mean vectors to two dimensions, keeping their correlation distances.
 
-    ``attrs["stress"]`` is Sammon's stress: 0 for a perfect map.
+    Parameters
+    ----------
+    responses : array-like, instance x node
+        A DataArray's axes are matched by name.
+    labels : array-like, shape (instance,)
+        The class of each instance.
+
+    Returns
+    -------
+    DataFrame
+        ``x`` and ``y`` for each class. ``attrs["stress"]`` is Sammon's stress: 0 for a perfect map.
     """
     values, names = as_arrays(responses, labels)
     means = pd.DataFrame(values).groupby(names).mean()

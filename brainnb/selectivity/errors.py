@@ -25,7 +25,20 @@ _MAX_INSTANCES = 300
 def confusions(
     spoken: ArrayLike, guessed: ArrayLike, phone_table: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """Counts, spoken x guessed, in the order of the phone table."""
+    """Count which phones are taken for which.
+
+    Parameters
+    ----------
+    spoken, guessed : array-like, shape (instance,)
+        Phones.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    DataFrame, spoken x guessed
+        Counts, in the order of the phone table.
+    """
     counts = pd.crosstab(np.asarray(spoken), np.asarray(guessed))
     order = [
         phone
@@ -43,7 +56,25 @@ def shared_feature_test(
     seed: int = 0,
     phone_table: pd.DataFrame | None = None,
 ) -> dict[str, float]:
-    """Do confused phones share more features than when features are dealt to phones at random?"""
+    """Test whether confused phones share more features than chance would give.
+
+    Parameters
+    ----------
+    counts : DataFrame, spoken x guessed
+        From `confusions`.
+    n_permutations : int
+        How often the features are dealt to the phones at random.
+    seed : int
+        For the random draws.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    dict
+        The mean ``shared_features`` of an error, that number ``by_chance``, and ``p``. NaN without
+        errors.
+    """
     counts = counts.drop(index=phones.SILENCE, columns=phones.SILENCE, errors="ignore")
     features = phones.features(phone_table).loc[counts.index].to_numpy(float)
     shared, errors = features @ features.T, counts.to_numpy() * (1 - np.eye(len(counts)))
@@ -75,10 +106,35 @@ def silencing(
     seed: int = 0,
     phone_table: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """The accuracy that each feature's phones lose without its nodes, and without random ones.
+    """Measure what each feature's phones lose without its nodes, and without random ones.
 
     A feature's nodes are the ``share`` whose PSI for it most exceeds their mean PSI. A silenced
     node is held at its mean, so that it says nothing and still sends its usual drive.
+
+    Parameters
+    ----------
+    readout : callable
+        From instance x node to the phone of each instance.
+    responses : ndarray, instance x node
+        One layer.
+    labels : array-like, shape (instance,)
+        The phone of each instance.
+    psi : DataFrame, phone x node
+        From `psi`.
+    share : float
+        The fraction of nodes to silence.
+    n_draws : int
+        How many random sets of nodes to compare with.
+    seed : int
+        For the random draws.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    DataFrame
+        For each ``feature``: the number of ``nodes``, the accuracy lost as fractions
+        (``loss_selective``, ``loss_random``), and ``p``.
     """
     values, names, random = np.asarray(responses), np.asarray(labels), np.random.default_rng(seed)
     preference = (by_feature(psi, phone_table) - psi.mean()).dropna(axis=1)

@@ -57,12 +57,36 @@ def f_from_moments(counts: np.ndarray, means: np.ndarray, variances: np.ndarray)
 
 
 def f_ratio(responses: Any, labels: ArrayLike) -> np.ndarray:
-    """The variance between classes over that within them, for each node; NaN for a dead node."""
+    """Divide the variance between classes by that within them.
+
+    Parameters
+    ----------
+    responses : array-like, instance x node
+        A DataArray's axes are matched by name.
+    labels : array-like, shape (instance,)
+        The class of each instance.
+
+    Returns
+    -------
+    ndarray, shape (node,)
+        NaN for a dead node.
+    """
     return f_from_moments(*class_moments(*as_arrays(responses, labels))[1:])
 
 
 def f_ratio_over_time(averages: dict[str, xr.Dataset]) -> pd.DataFrame:
-    """Each layer's mean F-ratio at each lag, from ``models.onset_averages``."""
+    """Follow each layer's F-ratio around the onsets of phones.
+
+    Parameters
+    ----------
+    averages : dict of Dataset
+        For each layer, from `models.onset_averages`.
+
+    Returns
+    -------
+    DataFrame, lag_ms x layer
+        The mean over live nodes.
+    """
     columns = {}
     for name, layer in averages.items():
         ratios = f_from_moments(*(layer[part].values for part in ("count", "mean", "variance")))
@@ -71,7 +95,20 @@ def f_ratio_over_time(averages: dict[str, xr.Dataset]) -> pd.DataFrame:
 
 
 def rare_labels(labels: ArrayLike, min_instances: int = MIN_INSTANCES) -> list:
-    """The labels with too few instances to analyse."""
+    """Find the labels with too few instances to analyse.
+
+    Parameters
+    ----------
+    labels : array-like, shape (instance,)
+        The class of each instance.
+    min_instances : int
+        The fewest that are enough.
+
+    Returns
+    -------
+    list
+        Sorted.
+    """
     counts = pd.Series(np.asarray(labels)).value_counts()
     return sorted(counts.index[counts < min_instances])
 
@@ -84,11 +121,26 @@ def psi(
     two_sided: bool = False,
     min_instances: int = MIN_INSTANCES,
 ) -> pd.DataFrame:
-    """For each phone and node, how many other phones give a lower response.
+    """Count, for each phone and node, how many other phones give a lower response.
 
-    Each comparison is Welch's t-test at ``alpha`` over the number of other phones. ``two_sided``
-    counts those that differ either way. A dead node is NaN. Phones with under ``min_instances``
-    are left out, with a warning, and listed in ``attrs["left_out"]``.
+    Parameters
+    ----------
+    responses : array-like, instance x node
+        A DataArray's axes are matched by name.
+    labels : array-like, shape (instance,)
+        The phone of each instance.
+    alpha : float
+        Each comparison is Welch's t-test at this level over the number of other phones.
+    two_sided : bool
+        Count the phones that differ either way.
+    min_instances : int
+        Rarer phones are left out, with a warning.
+
+    Returns
+    -------
+    DataFrame, phone x node
+        The phoneme selectivity index; NaN for a dead node. ``attrs["left_out"]`` lists the rare
+        phones.
     """
     values, names = as_arrays(responses, labels)
     if rare := rare_labels(names, min_instances):

@@ -21,7 +21,19 @@ class Trees(NamedTuple):
 
 
 def upgma(psi: pd.DataFrame) -> Trees:
-    """Average-linkage trees on correlation distance, over nodes and over phones."""
+    """Cluster nodes, and phones, by average linkage on correlation distance.
+
+    Parameters
+    ----------
+    psi : DataFrame, phone x node
+        From `psi`.
+
+    Returns
+    -------
+    named tuple
+        ``psi`` without the nodes that have no preference, and SciPy's linkages for its ``nodes``
+        and ``phones``, which are None where there is nothing to cluster.
+    """
     varied = psi.loc[:, psi.std() > 0]
     if varied.shape[1] < 3:
         return Trees(psi, None, None)
@@ -35,7 +47,20 @@ def upgma(psi: pd.DataFrame) -> Trees:
 
 
 def by_feature(psi: pd.DataFrame, phone_table: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The mean PSI of each feature's phones, feature x node."""
+    """Average the PSI over each phonetic feature's phones.
+
+    Parameters
+    ----------
+    psi : DataFrame, phone x node
+        From `psi`.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    DataFrame, feature x node
+        For the features that any of the phones has.
+    """
     members = phones.features(phone_table).reindex(psi.index, fill_value=False)
     members = members.loc[:, members.any()].astype(float)
     return (members / members.sum()).T @ psi
@@ -62,9 +87,21 @@ def top_split(trees: Trees, scheme: str, phone_table: pd.DataFrame | None = None
 
 
 def selective_nodes(psi: pd.DataFrame, phone: str, at_least: int = 3) -> list[int]:
-    """The nodes that pass Nagamine's threshold for a phone, best first, or else its best few.
+    """Find the nodes that pass Nagamine's threshold for a phone, or else its best few.
 
-    Among equals, the one that is least selective to other phones comes first.
+    Parameters
+    ----------
+    psi : DataFrame, phone x node
+        From `psi`.
+    phone : str
+        A row of ``psi``.
+    at_least : int
+        The fewest nodes to give.
+
+    Returns
+    -------
+    list of int
+        Best first. Among equals, the one that is least selective to other phones comes first.
     """
     ranked = (
         pd.DataFrame({"own": -psi.loc[phone], "others": psi.mean()})
@@ -77,7 +114,24 @@ def selective_nodes(psi: pd.DataFrame, phone: str, at_least: int = 3) -> list[in
 def variants(
     responses: np.ndarray, labels: pd.Series, psi: pd.DataFrame, seed: int = 0
 ) -> np.ndarray:
-    """Each instance's variant, such as "t/1": k-means on the nodes selective to its phone."""
+    """Cluster each phone's instances in three, by k-means on the nodes selective to it.
+
+    Parameters
+    ----------
+    responses : ndarray, instance x node
+        One layer.
+    labels : array-like, shape (instance,)
+        The phone of each instance.
+    psi : DataFrame, phone x node
+        From `psi`.
+    seed : int
+        For the random draws.
+
+    Returns
+    -------
+    ndarray of str, shape (instance,)
+        Such as "t/1", which is the commonest variant of /t/.
+    """
     values = np.asarray(responses)
     scales, numbers = values.std(axis=0), np.zeros(len(labels), int)
     for phone in psi.index:
@@ -92,7 +146,22 @@ def variants(
 
 
 def with_profiles(portrait: xr.Dataset, psi: pd.DataFrame, averages: xr.Dataset) -> xr.Dataset:
-    """Add each node's PSI and its mean response to each phone, for the explorer."""
+    """Add each node's PSI and its mean response to each phone, for the explorer.
+
+    Parameters
+    ----------
+    portrait : Dataset
+        What the explorer shows of one layer's nodes.
+    psi : DataFrame, phone x node
+        From `psi`.
+    averages : Dataset
+        That layer, from `models.onset_averages`.
+
+    Returns
+    -------
+    Dataset
+        With ``onset`` (phone x lag_ms x node) and ``psi`` (phone x node).
+    """
     onset = averages["mean"].rename(group="phone").astype(np.float32)
     return portrait.assign(
         onset=onset, psi=(("phone", "node"), psi.loc[onset.phone.values].to_numpy())

@@ -19,7 +19,20 @@ def _names(key: str) -> dict[str, str]:
 
 
 def own_layers(by_layer: Mapping, role: str = "model") -> dict:
-    """The entries of one role, under their plain layer names."""
+    """Pick the layers of one role. A layer "untrained/L2" has the role "untrained".
+
+    Parameters
+    ----------
+    by_layer : dict
+        Anything, for each layer.
+    role : str
+        "model" for the layers without a prefix.
+
+    Returns
+    -------
+    dict
+        Those entries, under their plain layer names.
+    """
     return {
         _names(key)["layer"]: value
         for key, value in by_layer.items()
@@ -30,7 +43,21 @@ def own_layers(by_layer: Mapping, role: str = "model") -> dict:
 def nagamine_labellings(
     instances: pd.DataFrame, phone_table: pd.DataFrame | None = None
 ) -> dict[str, np.ndarray]:
-    """The six labellings of Nagamine's Figure 3; "" for an instance outside one."""
+    """Label the instances in the six ways of Nagamine's Figure 3.
+
+    Parameters
+    ----------
+    instances : DataFrame
+        From `speech.phone_instances`.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    dict of ndarray, shape (instance,)
+        Phone, manner, consonant place, vowel place, voicing and speaker sex; "" for an instance
+        outside one.
+    """
 
     def classes(scheme: str) -> np.ndarray:
         return phones.classes(instances.phone, scheme, phone_table)
@@ -53,7 +80,27 @@ def f_ratio_table(
     n_draws: int = 500,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The mean F-ratio over live nodes at each layer's peak, with a 95% interval over speakers."""
+    """Tabulate the mean F-ratio over live nodes, at each layer's peak.
+
+    Parameters
+    ----------
+    responses : dict of Dataset
+        For each layer, from `models.instance_responses`.
+    labellings : dict of ndarray, shape (instance,)
+        As from `nagamine_labellings`.
+    speakers : Series, shape (instance,)
+        Who spoke each instance.
+    n_draws : int
+        How often the speakers are resampled.
+    seed : int
+        For the random draws.
+
+    Returns
+    -------
+    DataFrame
+        ``role``, ``layer``, ``labelling``, ``f_ratio``, and a 95% interval over speakers from
+        ``low`` to ``high``.
+    """
     speaker_codes, names = pd.factorize(speakers)
     n_speakers = len(names)
     draws = np.random.default_rng(seed).multinomial(
@@ -100,7 +147,26 @@ def davies_bouldin_table(
     seed: int = 0,
     phone_table: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """The index of each layer's segment means for Wingfield's five labellings of the phones."""
+    """Tabulate how each layer's segment means cluster, under Wingfield's five labellings.
+
+    Parameters
+    ----------
+    responses : dict of Dataset
+        For each layer, from `models.instance_responses`.
+    labels : array-like, shape (instance,)
+        The phone of each instance.
+    n_permutations : int
+        Shuffles of the labels; with 0, ``p`` is NaN.
+    seed : int
+        For the random draws.
+    phone_table : DataFrame, optional
+        From `phones.table`; English by default.
+
+    Returns
+    -------
+    DataFrame
+        ``role``, ``layer``, ``labelling``, ``davies_bouldin`` and ``p``.
+    """
     rows = []
     for scheme in jobs.progress(
         ("phone", "place", "manner", "frontness", "closeness"), "Clustering"
@@ -116,7 +182,18 @@ def davies_bouldin_table(
 
 
 def psi_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A row for each layer, phone and node."""
+    """Put all layers' PSI in one long table.
+
+    Parameters
+    ----------
+    matrices : dict of DataFrame, phone x node
+        The `psi` of each layer.
+
+    Returns
+    -------
+    DataFrame
+        ``role``, ``layer``, ``phone``, ``node`` and ``psi``.
+    """
     parts = [
         matrix.melt(ignore_index=False, value_name="psi").reset_index().assign(**_names(key))
         for key, matrix in matrices.items()
@@ -125,7 +202,19 @@ def psi_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def sparsity_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """For each layer, the share of selective phone-node pairs and the number of dead nodes."""
+    """Tabulate how sparse each layer's selectivity is.
+
+    Parameters
+    ----------
+    matrices : dict of DataFrame, phone x node
+        The `psi` of each layer.
+
+    Returns
+    -------
+    DataFrame
+        ``role``, ``layer``, the ``selective_share`` of phone-node pairs, and the number of
+        ``dead_nodes``.
+    """
     return pd.DataFrame(
         _names(key)
         | {"selective_share": selective_share(matrix), "dead_nodes": int(matrix.isna().all().sum())}

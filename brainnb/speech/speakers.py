@@ -30,6 +30,7 @@ def _from_tables(tables: list[Path], speakers: Collection[str]) -> dict[str, str
     listed: dict[str, str] = {}
     for file in tables:
         rows = read_table(file, ["speaker", "sex"])
+        rows = rows[rows.speaker != ""]
         for name, sex in zip(rows.speaker.map(_plain), rows.sex.str.lower(), strict=True):
             if sex not in _SEXES:
                 raise ValueError(f"{file} gives {name} the sex {sex!r}; write f, m or nothing.")

@@ -5,7 +5,8 @@ import pytest
 import soundfile
 from speech_files import tone, write_audio
 
-from brainnb import speech
+from brainnb import models, speech
+from brainnb.models.training_speech import mark_recordings
 from brainnb.speech.stimuli import check_sounds
 
 
@@ -47,3 +48,14 @@ def test_stimuli_that_are_all_brief_or_all_quiet_are_fine(tmp_path):
 def test_labels_leave_out_folders_suffixes_and_case():
     names = ["stimuli\\Cat.WAV", "words/cat.m4a", " CAT ", "cat.2"]
     assert list(map(speech.stimulus_label, names)) == ["cat", "cat", "cat", "cat.2"]
+
+
+def test_stimuli_are_never_trained_on(network, cache):
+    words = speech.read_stimuli()
+    assert len(words.stimuli) == 60
+    assert not any(mark_recordings(speech.read_corpus(), cache).includes(words.stimuli))
+
+    few = speech.StimulusSet(words.stimuli, words.others[:3])
+    learned_from = models.adapt_to_speaker(network, few, cache).training_speech
+    assert all(learned_from.includes(few.others)) and not any(learned_from.includes(few.stimuli))
+    assert not any(mark_recordings(words.others).includes(words.stimuli))
