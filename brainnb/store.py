@@ -20,7 +20,6 @@ from scipy import sparse
 
 from . import sources
 
-FORMAT_VERSION = 1
 # Marks a results folder. Release 0.1.0 left only the lock of its index there.
 MARKERS = (".brainnb", ".index.lock")
 ENTRY_PATTERN = re.compile(r"[\w-]+-[0-9a-f]{16}")

@@ -2,7 +2,10 @@
 
 import ast
 import json
+import os
 import re
+import subprocess
+import sys
 
 import papermill
 import pytest
@@ -49,9 +52,56 @@ def test_import_layers():
     for file in (ROOT / "brainnb").rglob("*.py"):
         parts = file.relative_to(ROOT / "brainnb").with_suffix("").parts
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not re.match("(from|import) brainnb", ast.unparse(node)), file
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 used = {node.module.split(".")[0]} if node.module else {a.name for a in node.names}
                 assert used <= EVERYONE | MAY_IMPORT.get(parts[0], set()), file
+
+
+IMPORTING = """
+import importlib, logging, os, sys, warnings
+
+libraries, modules = sys.argv[1].split(), sys.argv[2].split()
+for library in libraries:  # what they change on their own account is not ours
+    importlib.import_module(library)
+import matplotlib, numpy, pandas, torch, xarray
+
+def settings():
+    return [
+        dict(os.environ), os.getcwd(), list(warnings.filters), warnings.formatwarning,
+        repr(matplotlib.rcParams), numpy.geterr(),
+        dict(xarray.get_options()), torch.get_num_threads(), torch.is_grad_enabled(),
+        list(logging.root.handlers), logging.getLogger("mne").level,
+    ]
+
+before = settings()
+for module in modules:
+    importlib.import_module(module)
+assert settings() == before
+"""
+
+
+def test_importing_changes_no_setting():
+    libraries, modules = set(), []
+    for file in sorted((ROOT / "brainnb").rglob("*.py")):
+        if file.stem != "__main__":
+            parts = file.relative_to(ROOT).with_suffix("").parts
+            modules.append(".".join(parts).removesuffix(".__init__"))
+        for node in ast.parse(file.read_text("utf-8")).body:
+            if isinstance(node, ast.Import):
+                libraries |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                libraries.add(node.module)
+    environment = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
+    arguments = [" ".join(sorted(libraries)), " ".join(modules)]
+    subprocess.run([sys.executable, "-c", IMPORTING, *arguments], env=environment, check=True)
+
+
+def test_the_analyses_load_no_notebook_machinery():
+    program = "import sys; from brainnb import rsa, speech, stats; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "brainnb.rsa" in loaded and not {"IPython", "papermill", "brainnb.results"} & set(loaded)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

@@ -113,6 +113,11 @@ def meet_needs(declaration: Declaration, given: Mapping[str, Any]) -> dict[str, 
                     meet_needs(other, passed)
                     _execute(other, passed, f"{declaration.notebook.name} needs it")
         _refuse_stale(found[name])
+        if not format1.is_worth_reusing(found[name].record, found[name].folder):
+            raise ValueError(
+                f"{shortest(found[name].folder)} was computed by brainnb 0.1.0, and does not fit "
+                f"today's code. Run this first:\n{command(found[name])}"
+            )
         changed = differences(found[name], other, passed)
         if changed and declaration.needed[name].strict:
             values = {key: other.values[key] for key in passed.keys() & other.values.keys()}
@@ -185,7 +190,7 @@ def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) ->
             f"The notebook up to there is {shortest(failed)}"
         ) from None
     finally:
-        publishing.sweep(declaration.results_dir)
+        publishing.sweep(declaration.results_dir)  # a kernel that was stopped cannot tidy up
     running.replace(executed)
     failed.unlink(missing_ok=True)
     write_executed_page(executed)
@@ -201,6 +206,7 @@ def _through_papermill(notebook: notebooks.Notebook, output: Path, values: Mappi
     import papermill
     from jupyter_client import AsyncKernelManager
     from jupyter_core.utils import run_sync
+    from nbclient.exceptions import DeadKernelError
 
     class Kernel(AsyncKernelManager):
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
@@ -208,8 +214,8 @@ def _through_papermill(notebook: notebooks.Notebook, output: Path, values: Mappi
             await super().start_kernel(**options, env=jobs.child_environment() | session)
 
     # Without encryption, anyone on a shared machine can listen to a kernel's outputs.
-    kernel = Kernel(transport_encryption="auto")
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    kernel, is_stopped = Kernel(transport_encryption="auto"), False
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         papermill.execute_notebook(
             *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, output)),
@@ -222,7 +228,14 @@ def _through_papermill(notebook: notebooks.Notebook, output: Path, values: Mappi
             start_timeout=300,
             km=kernel,
         )
+    except DeadKernelError:
+        raise RuntimeError(
+            f"The process that ran {notebook.name} was killed, perhaps for lack of memory."
+        ) from None
+    except KeyboardInterrupt:
+        is_stopped = True
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it would list each task cut short
+        raise
     finally:
         if kernel.has_kernel:
-            # This ends the kernel's workers too.
-            run_sync(kernel.shutdown_kernel)(now=True)
+            run_sync(kernel.shutdown_kernel)(now=is_stopped)  # at once, with all its workers

@@ -1,9 +1,10 @@
 """The user's copies of the notebooks and presets, and keeping them in step with the package."""
 
 import json
+import os
 from pathlib import Path
 
-from ..store import fingerprint, read_json, write_json
+from ..store import beside, fingerprint, read_json, write_json
 from . import format1
 from .notebooks import packaged_folder
 
@@ -27,11 +28,13 @@ def _originals(for_students: bool) -> dict[str, bytes]:
     return contents
 
 
-def _digest(name: str, content: bytes) -> str:
+def _digest(content: bytes) -> str:
     """Running and saving a notebook is no edit, so only the text of its cells counts."""
     try:
-        cells = json.loads(content)["cells"] if name.endswith(".ipynb") else []
-    except (ValueError, KeyError, TypeError):
+        notebook = json.loads(content)
+        # What papermill wrote is the account of a run, and no copy.
+        cells = [] if "papermill" in notebook["metadata"] else notebook["cells"]
+    except (ValueError, KeyError, TypeError):  # a preset, or a damaged notebook
         cells = []
     texts = ["".join(cell["source"]) for cell in cells] or [content.decode(errors="replace")]
     return fingerprint([text.strip().splitlines() for text in texts if text.strip()])
@@ -44,14 +47,16 @@ def copy(folder: Path, for_students: bool = False) -> int:
         raise ValueError(f"{taken[0]} exists already, so nothing was copied. Choose a new folder.")
     for name, content in originals.items():
         _write(folder / name, content)
-    digests = {name: _digest(name, content) for name, content in originals.items()}
+    digests = {name: _digest(content) for name, content in originals.items()}
     write_json({"for_students": for_students, "digests": digests}, folder / _LEDGER)
     return sum(name.endswith(".ipynb") for name in originals)
 
 
 def _write(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    new = beside(path, str(os.getpid()))  # the jobs of an array may all be at it
+    new.write_bytes(content)
+    new.replace(path)
 
 
 def own_folder() -> Path | None:
@@ -66,7 +71,7 @@ def refresh(folder: Path) -> list[str]:
     if folder.resolve() == packaged_folder():
         return []
     present = {
-        name: _digest(name, (folder / name).read_bytes())
+        name: _digest((folder / name).read_bytes())
         for name in _originals(False)
         if (folder / name).is_file()
     }
@@ -74,7 +79,7 @@ def refresh(folder: Path) -> list[str]:
     ledger = read_json(folder / _LEDGER) if has_ledger else _ledger_of_first_release(present)
     digests, notes = dict(ledger["digests"]), []
     for name, content in _originals(ledger["for_students"]).items():
-        new, copied = _digest(name, content), ledger["digests"].get(name)
+        new, copied = _digest(content), ledger["digests"].get(name)
         if new in (copied, present.get(name)):
             digests[name] = new
         elif present.get(name) == copied and (copied or ledger["digests"]):

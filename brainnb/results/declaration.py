@@ -23,6 +23,11 @@ class Declaration:
 
     A rule holds for each item of a list, and a value of None passes it. A value that breaks a
     rule is refused at once.
+
+    Attributes
+    ----------
+    values : dict
+        Each parameter's value so far; after ``reads``, with full paths.
     """
 
     def __init__(self, notebook: Notebook, values: Mapping[str, Any]) -> None:

@@ -93,10 +93,15 @@ def wrote(record: dict[str, Any], name: str) -> bool:
 
 def fault(record: dict[str, Any]) -> str | None:
     """Why a result cannot be trusted, whatever it was made from."""
-    followed = any(name == _FAULTY for name in record["upstream"])
-    if record["notebook"] == _FAULTY or followed:
+    named = re.split(r"[/\\]", record["parameters"].get("recordings") or "")
+    if _FAULTY in (record["notebook"], *record["upstream"], *named):
         return "it rests on recordings that brainnb 0.1.0 read, and that could mislabel trials"
     return None
+
+
+def is_worth_reusing(record: dict[str, Any], folder: Path) -> bool:
+    """A trained network is the same network under any code, and may have taken hours."""
+    return not is_old(record) or (folder / "network.safetensors").exists()
 
 
 def inputs(record: dict[str, Any]) -> dict[str, tuple[Path, str]]:

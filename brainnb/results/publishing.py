@@ -15,6 +15,7 @@ from ..store import MARKERS, beside, is_intact, read_json, visible_files
 from . import format1
 
 _STAGING_PREFIX = ".staging-"
+_CACHE_LOG = ".cache.log"
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -54,12 +55,11 @@ class Staging:
         (results_dir / MARKERS[0]).touch()
         with FileLock(results_dir / ".staging.lock"):
             root = Path(tempfile.mkdtemp(prefix=_STAGING_PREFIX, dir=results_dir))
-            lock = FileLock(root / "lock", thread_local=False)
+            lock = FileLock(root / ".lock", thread_local=False)
             lock.acquire()
         root.chmod(results_dir.stat().st_mode)  # others who may read the results may read its log
         weakref.finalize(self, _remove_staging, root, lock, os.getpid())
-        self.folder, self.cache_log = root / "result", root / "cache.log"
-        self.folder.mkdir()
+        self.folder, self.cache_log = root, root / _CACHE_LOG
         self.cache_log.touch()
         sweep(results_dir)
 
@@ -76,10 +76,10 @@ def sweep(results_dir: Path) -> list[Path]:
     with FileLock(results_dir / ".staging.lock"):
         for root in results_dir.glob(f"{_STAGING_PREFIX}*"):
             try:
-                with FileLock(root / "lock", timeout=0):
+                with FileLock(root / ".lock", timeout=0):
                     pass
             except (Timeout, OSError):
-                logs.append(root / "cache.log")
+                logs.append(root / _CACHE_LOG)
             else:
                 shutil.rmtree(root, ignore_errors=True)
     return logs
@@ -110,9 +110,9 @@ def unshare(path: Path) -> None:
 def publish(staged: Path, folder: Path) -> list[Path]:
     """Make ``staged`` the result in ``folder``. Return the files that had to be kept aside."""
     new, old = beside(folder, "new"), beside(folder, "old")
-    require_replaceable(folder)
     with FileLock(beside(folder, "lock")):
         _settle(folder)
+        require_replaceable(folder)
         shutil.rmtree(new, ignore_errors=True)
         for file in visible_files(staged):
             _place(file, new / file.relative_to(staged))

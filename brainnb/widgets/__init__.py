@@ -1,8 +1,10 @@
 """Explorers. Each reads a finished result, so it opens without computing that again."""
 
+import warnings
 from pathlib import Path
 
 from ..results import Result
+from ..results.staleness import remedy, staleness
 from . import brains, networks, sounds
 from .explorer import Explorer
 
@@ -19,9 +21,26 @@ _EXPLORERS = {
 
 
 def explore(result: Result | str | Path) -> Explorer:
-    """The explorer for a result, such as ``"results/04_rsa_mapping"``."""
+    """Open the explorer of a finished result. If that is stale, a warning says why.
+
+    Parameters
+    ----------
+    result : Result, str or Path
+        Such as ``"results/04_rsa_mapping"``.
+
+    Returns
+    -------
+    Explorer
+        Controls and pictures, which a notebook's cell shows.
+    """
     result = result if isinstance(result, Result) else Result(Path(result))
-    return _EXPLORERS[result.record["notebook"][:2]](result)
+    notebook = result.record["notebook"]
+    if notebook[:2] not in _EXPLORERS:
+        raise ValueError(f"There is no explorer for the results of {notebook}.")
+    if stale := staleness(result):
+        message = f"{result.folder} is stale: {stale.reason}. To renew it:\n{remedy(stale)}"
+        warnings.warn(message, stacklevel=2)
+    return _EXPLORERS[notebook[:2]](result)
 
 
 __all__ = ["Explorer", "explore"]

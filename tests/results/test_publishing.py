@@ -101,7 +101,7 @@ def test_jobs_that_share_a_folder_never_leave_a_mixture(project):
 
 def test_what_a_killed_run_left_goes_and_a_live_runs_files_stay(project):
     live = run_cells(COUNT[:5])
-    Path("results/.staging-killed/result").mkdir(parents=True)
+    Path("results/.staging-killed/textgrids").mkdir(parents=True)
     run_cells(COUNT, scale=2)
     assert not Path("results/.staging-killed").exists()
     run_cells(COUNT[5:], live)
