@@ -193,7 +193,7 @@ def lab(folder):
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS[2:4])
-def test_pictures_follow_the_controls_in_real_jupyterlab(lab, name, tmp_path):
+def test_pictures_follow_the_controls_in_real_jupyterlab(lab, folder, name, tmp_path):
     from playwright.sync_api import expect
 
     page, address = lab
@@ -205,6 +205,9 @@ def test_pictures_follow_the_controls_in_real_jupyterlab(lab, name, tmp_path):
     page.get_by_role("heading", name="Save and explore", include_hidden=True).evaluate(
         "e => e.scrollIntoView()"
     )
+    result = results.Result(folder / name)
+    assert result.record["notebook_file"] == str(folder.parent / "notebooks" / f"{name}.ipynb")
+    assert (result / "report.html").exists()
     picture = page.locator(".brainnb-picture").first
     moves = [lambda: page.get_by_label("layer", exact=True).select_option(index=1)]
     if name == NOTEBOOKS[2]:

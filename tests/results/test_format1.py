@@ -6,6 +6,7 @@ are empty. ``outputs.json`` has what that release's networks gave for a chirp.
 """
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from command import NOTEBOOKS, ROOT
-from small_notebooks import COUNT, DOUBLE, write_notebook
+from small_notebooks import COUNT, write_notebook
 
 from brainnb import models, results, widgets
 from brainnb.results import copies, format1, notebooks, records, staleness
@@ -86,10 +87,14 @@ def test_its_recordings_are_never_reused(upgraded, recordings):
     assert "could mislabel trials" in message and "brainnb run 07 -p mask" in message
 
 
-def test_its_network_is_used_and_its_other_results_are_not(upgraded):
+def test_the_manuals_own_notebook_uses_its_network_but_its_other_results_are_refused(upgraded):
     before = fingerprint(TRAINED.folder)
-    write_notebook("double", DOUBLE, 'needs("count")', 'needs("count"); notebook.needs("02")')
-    assert "It is from brainnb 0.1.0" in upgraded("run double")
+    manual = (ROOT / "docs" / "batch.md").read_text("utf-8").split("## Your own notebook")[1]
+    write_notebook("epochs", re.findall(r"```python\n(.*?)```", manual, re.S)[:4])
+    assert "It is from brainnb 0.1.0" in upgraded("run epochs -p n_last 2")
+    accuracies = pd.read_csv(TRAINED / "history.csv").validation_accuracy
+    summary = results.Result("results/epochs").summary
+    assert summary["validation_accuracy"] == pytest.approx(accuracies[-2:].mean())
     assert fingerprint(TRAINED.folder) == before
     assert "brainnb run 04 -p n_stimuli 24" in upgraded("run 05", succeeds=False)
 
