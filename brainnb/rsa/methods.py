@@ -68,7 +68,7 @@ def describe_test(test: xr.Dataset) -> str:
     )
 
 
-def headline(found: Mapping[str, Any], alpha: float) -> str:
+def headline(found: Mapping[str, Any], alpha: float, n_permutations: int) -> str:
     """Say what a run found.
 
     Parameters
@@ -76,6 +76,7 @@ def headline(found: Mapping[str, Any], alpha: float) -> str:
     found : dict
         What ``stats.map_peak`` and ``stats.region_peak`` gave.
     alpha : float
+    n_permutations : int
 
     Returns
     -------
@@ -87,7 +88,7 @@ def headline(found: Mapping[str, Any], alpha: float) -> str:
         f"{found['peak_latency_ms']:g} ms: {_fit(found['peak_rho'], found['peak_p'], alpha)}."
     )
     if found["region_layer"] is None:
-        return f"{in_maps}\nThe region has no fit: a pattern there is constant or holds NaN."
+        return f"{in_maps}\nThe region has no fit: name one without constant or NaN patterns."
     in_region = (
         f"In the region, {found['region_layer']} fits best, at {found['region_latency_ms']:g} ms: "
         f"{_fit(found['region_rho'], found['region_p'], alpha)}."
@@ -99,7 +100,8 @@ def headline(found: Mapping[str, Any], alpha: float) -> str:
         if found[f"beats_{role}"] is not None
     ]
     against = f"It {', and '.join(verdicts)}." if verdicts else "With no audio, it has no controls."
-    return f"{in_maps}\n{in_region}\n{against}"
+    too_few = f"\nNo p can be under {alpha:g} with {n_permutations} permutations."
+    return f"{in_maps}\n{in_region}\n{against}{too_few if alpha * n_permutations <= 1 else ''}"
 
 
 def _fit(rho: float, p: float, alpha: float) -> str:
@@ -153,7 +155,7 @@ def methods_paragraph(
 
 def _sites(used: Mapping[str, Any], test: xr.Dataset) -> str:
     n_sites, reach = test.sizes["site"], f"{used['radius_mm']:g} mm"
-    if "vertex" in test.coords and used["radius_mm"]:
+    if "vertex" in test.coords and (used["radius_mm"] or used["rings"]):
         reach = f"{used['rings']} mesh rings" if used["rings"] else f"{reach} along the cortex"
         return f"A patch held the fsaverage5 vertices within {reach} of one of {n_sites} vertices."
     if "x_mm" in test.coords and used["radius_mm"]:

@@ -123,7 +123,8 @@ def bootstrap(
     Returns
     -------
     DataArray, layer x draw x latency_ms
-        Mean rho. Every layer has the same draws, so their differences are paired.
+        Mean rho. Every layer has the same draws, so their differences are paired. A draw is NaN if
+        it leaves a brain RDM flat, as it may with very few words. A flat model frame counts as 0.
     """
     region = _Region(brain_rdms, models, latencies_ms)
     schedule, random = region.schedule, np.random.default_rng(seed)
@@ -131,17 +132,21 @@ def bootstrap(
         random.multinomial(n, np.full(n, 1 / n), n_draws).astype(np.float32)
         for n in (len(region.has_pair), len(region.stimuli))
     )
+    flat = 1e-4 / region.has_pair.shape[1]  # far below the variance of ranks of length one
 
+    @np.errstate(invalid="ignore", divide="ignore")
     def fit_batch(batch: slice) -> np.ndarray:
         weights = words[batch][:, region.ends[0]] * words[batch][:, region.ends[1]]
         weights /= weights.sum(axis=1, keepdims=True)
         model_means = weights @ schedule.ranks.T
-        model_spreads = np.sqrt(weights @ np.square(schedule.ranks).T - model_means**2)
+        model_variances = weights @ np.square(schedule.ranks).T - model_means**2
+        model_spreads = np.sqrt(np.where(model_variances > flat, model_variances, np.inf))
         shares = weights @ region.has_pair.T.astype(np.float32)
         fit = schedule.new_fit(len(weights))
         for time, ranks in enumerate(region.ranks):
             means = weights @ ranks.T / shares
-            spreads = np.sqrt(weights @ np.square(ranks).T / shares - means**2)
+            variances = weights @ np.square(ranks).T / shares - means**2
+            spreads = np.sqrt(np.where(variances > flat, variances, np.nan))
             loads = people[batch] / (len(ranks) * spreads * shares)
             # The mean of people's correlations is one product with their mean standard scores.
             scores = np.hstack([loads, -loads * means]) @ np.vstack([ranks, region.has_pair])

@@ -64,12 +64,14 @@ def _peak(rho: xr.DataArray) -> xr.DataArray:
 def _lead_p(leads: np.ndarray, errors: np.ndarray) -> float:
     """The highest lead's p, corrected for all of them. ``errors`` has a row for each draw."""
     is_defined = np.isfinite(leads)
-    leads, errors = leads[is_defined], np.nan_to_num(errors[:, is_defined])
-    best, spreads = leads.argmax(), np.maximum(errors.std(axis=0), _SAME)
-    if leads[best] <= _SAME:
+    leads, errors = leads[is_defined], errors[:, is_defined]
+    best, usable = leads.argmax(), errors[np.isfinite(errors).all(axis=1)]
+    if leads[best] <= _SAME or not len(usable):
         return 1.0
-    by_chance = (errors / spreads).max(axis=1)
-    return (1 + (by_chance >= leads[best] / spreads[best]).sum()) / (1 + len(by_chance))
+    spreads = np.maximum(usable.std(axis=0), _SAME)
+    # A draw of too few words to give a fit counts against the lead.
+    n_below = ((usable / spreads).max(axis=1) < leads[best] / spreads[best]).sum()
+    return 1 - n_below / (1 + len(errors))
 
 
 def region_peak(

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import xarray as xr
 from oracle import random_layers, words
 
@@ -69,6 +70,20 @@ def test_the_headline_of_one_person_names_what_is_beaten_and_what_is_not():
         "peak_rho": 0,
         "peak_p": np.nan,
     }
-    said = rsa.headline(peak | found, 0.01)
+    said = rsa.headline(peak | found, 0.01, 1000)
     assert "not tested" in said and "B fits best, at 10 ms" in said
     assert "beats the untrained network" in said and "not shown to beat the acoustic" in said
+
+
+@pytest.mark.parametrize("n_words", [3, 5])
+def test_a_handful_of_words_shows_no_lead_however_large(n_words):
+    own, control = (
+        rsa.model_rdms(random_layers(np.random.default_rng(seed), n_words, [0], name))
+        for seed, name in enumerate("AB")
+    )
+    joined = rsa.join_models(own, control)
+    brains = own.rename(layer="subject", frame_ms="time_ms").drop_vars("lookahead_ms")
+    draws = rsa.bootstrap(brains, joined, latencies_ms=[0])
+    assert abs(draws).max() <= 1.001
+    rho = rsa.compare(brains, joined, latencies_ms=[0])[0]
+    assert stats.control_contrasts(rho, draws).p.item() > 0.05
