@@ -182,17 +182,19 @@ class Cache:
         return read_json(entry / "value.json")
 
     def _entry_name(self, name: str, key: Any, code: Callable) -> str:
-        return f"{name}-{fingerprint(key, sources.of_function(code))}"
+        """An entry's name, which the log is told of."""
+        entry_name = f"{name}-{fingerprint(key, sources.of_function(code))}"
+        if self._log:
+            # The run that owned the log may be over.
+            with contextlib.suppress(FileNotFoundError), self._log.open("a") as log:
+                log.write(f"{entry_name}\n")
+        return entry_name
 
     def _find(self, entry_name: str) -> Path | None:
         entries = (place / entry_name for place in self.folders)
         return next(filter(_is_whole, entries), None)
 
     def _get(self, entry_name: str, build: Callable[[Path], object]) -> Path:
-        if self._log:
-            # The run that owned the log may be over.
-            with contextlib.suppress(FileNotFoundError), self._log.open("a") as log:
-                log.write(f"{entry_name}\n")
         if found := self._find(entry_name):
             return found
         entry = self.folders[0] / entry_name

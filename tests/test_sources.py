@@ -29,7 +29,7 @@ def edit(monkeypatch):
 
 
 def fingerprints():
-    code = notebooks.find("02").code
+    code = notebooks.Notebook(notebooks.find("02").path).code
     return [sources.of_function(models.train), code["computing"], code["all"]]
 
 

@@ -38,7 +38,7 @@ class Notebook:
             raise ValueError(f"{path} is not a notebook.")
         self.is_executed_copy = "papermill" in content.get("metadata", {})
         self._cells = [
-            ("".join(cell["source"]), cell["metadata"].get("tags", []))
+            ("".join(cell["source"]), cell.get("metadata", {}).get("tags", []))
             for cell in content["cells"]
             if cell["cell_type"] == "code"
         ]
@@ -59,7 +59,7 @@ class Notebook:
     def chosen(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values that differ from those that this notebook came with."""
         original = packaged_folder() / f"{self.name}.ipynb"
-        usual = (Notebook(original) if original.exists() else self).defaults
+        usual = (_read(original) if original.exists() else self).defaults
         return {name: value for name, value in values.items() if usual.get(name, ...) != value}
 
     def _trees(self) -> Iterator[tuple[ast.Module, list[str]]]:
@@ -133,9 +133,19 @@ def _places(near: Path | None = None) -> list[Path]:
     return [*own, Path("notebooks"), Path(), packaged_folder()]
 
 
+@functools.lru_cache(256)
+def _read_as_of(path: Path, size: int, modified_ns: int) -> Notebook:
+    return Notebook(path)
+
+
+def _read(path: Path) -> Notebook:
+    """Notebooks with outputs are large, and are looked through often."""
+    return _read_as_of(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns)
+
+
 def _readable(path: Path) -> Notebook | None:
     try:
-        notebook = Notebook(path)
+        notebook = _read(path)
     except (OSError, ValueError):
         return None
     return notebook if notebook.name else None
@@ -149,7 +159,7 @@ def available(near: Path | None = None) -> dict[str, Notebook]:
         for path in sorted(place.glob("[!.]*.ipynb")):
             if path.stem not in found:
                 # A damaged copy is an error: the packaged notebook must not run in its place.
-                notebook = Notebook(path) if path.stem in packaged else _readable(path)
+                notebook = _read(path) if path.stem in packaged else _readable(path)
                 if notebook and not (notebook.is_executed_copy and place == Path()):
                     found[path.stem] = notebook
     return dict(sorted(found.items(), key=lambda item: (item[0] not in packaged, item[0])))

@@ -79,8 +79,9 @@ def _named_types(text: str) -> tuple[type, ...]:
 
 def read_file(path: Path) -> dict[str, Any]:
     """A YAML file's values as text, since YAML itself reads 010 as 8, and yes as True."""
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
     try:
-        values = yaml.load(read_text(path), yaml.BaseLoader) or {}
+        values = yaml.load(text, yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict):

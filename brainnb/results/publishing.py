@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import tempfile
+import uuid
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
@@ -147,13 +148,13 @@ def _settle(folder: Path) -> list[Path]:
         elif not (record and _is_ours(record, file, name)):
             target = _move(file, folder / name)
             set_aside += [target] if target != folder / name else []
-        elif name != "record.json":  # it goes last, as it tells whose the others are
-            file.unlink()
     for place in sorted(old.rglob("*"), reverse=True):
         if place.is_dir() and not _is_our_folder(record, place.relative_to(old).as_posix()):
             with contextlib.suppress(FileExistsError, NotADirectoryError):
                 (folder / place.relative_to(old)).mkdir(parents=True)
-    shutil.rmtree(old)
+    # A file that is open may not go at once, as on NFS. Under this name, a later run removes it.
+    gone = old.rename(old.with_name(f"{_STAGING_PREFIX}{uuid.uuid4().hex}"))
+    shutil.rmtree(gone, ignore_errors=True)
     return set_aside
 
 

@@ -15,6 +15,8 @@ from .records import Result, holding
 
 # Losing or editing one of these makes nothing that was computed untrue.
 _FOR_READERS = (".png", ".pdf", ".svg", ".html")
+# These must be as they were written, unlike tables and TextGrids, which people open and save.
+_FOR_PROGRAMS = (".nc", ".safetensors", ".json", ".npz")
 
 
 class Stale(NamedTuple):
@@ -153,8 +155,7 @@ def _own_reason(result: Result, record: dict[str, Any]) -> str | None:
         if all(map(os.path.exists, recorded["paths"])) and not _has_content(recorded, recorded):
             return f"the files of {name} have changed"
     for name, description in record["files"].items():
-        is_table = name.endswith((".csv", ".txt"))  # which people open, sort and save
-        if _is_data(name) and not is_table and not is_intact(result / name, description):
+        if name.endswith(_FOR_PROGRAMS) and not is_intact(result / name, description):
             return f"its file {name} is missing or altered"
     notebook = _notebook_of(record)
     if notebook and notebook.code["computing"] != record["code"]["computing"]:
