@@ -12,11 +12,13 @@ from .cortex import (
     write_maps,
 )
 from .loading import Simulation, Study, export_study, load_study, unplanted
-from .recordings.checks import check_table, evoked_strength
+from .recordings.channels import reference_channels
+from .recordings.checks import check_table, cleaning_table, evoked_strength
+from .recordings.cleaning import eye_channels
 from .recordings.files import find_people
-from .recordings.matching import read_mapping
-from .recordings.preparation import Settings, prepare_person
-from .recordings.sources import estimate_sources, make_inverse
+from .recordings.preparation import first_minutes
+from .recordings.settings import Settings
+from .recordings.study import Prepared, prepare_study
 from .simulation.effects import Effect, central_site, random_effects, recovery, usual_effects
 from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
@@ -24,29 +26,31 @@ from .studies import is_simulated, open_study, recorded_stimuli, study_sites
 
 __all__ = [
     "Effect",
+    "Prepared",
     "Settings",
     "Simulation",
     "Study",
     "adjacency",
     "central_site",
     "check_table",
+    "cleaning_table",
     "cortex_sites",
-    "estimate_sources",
     "evoked_strength",
     "export_study",
+    "eye_channels",
     "find_people",
+    "first_minutes",
     "is_on_cortex",
     "is_simulated",
     "load_study",
-    "make_inverse",
     "open_study",
     "patch_radius_mm",
     "patches",
-    "prepare_person",
+    "prepare_study",
     "random_effects",
-    "read_mapping",
     "recorded_stimuli",
     "recovery",
+    "reference_channels",
     "region_patch",
     "simulate_study",
     "study_sites",

@@ -27,7 +27,7 @@ def is_intracranial(sites: xr.DataArray | xr.Dataset) -> bool:
 def _points_mm(sites: xr.DataArray) -> np.ndarray:
     """Places, with a fourth axis that sets apart unplaced sites, and each patient's own frame."""
     points_mm = positions_mm(sites)
-    groups = np.zeros(len(points_mm))
+    groups: np.ndarray = np.zeros(len(points_mm))
     if "patient" in sites.coords:
         groups = np.unique(sites.patient.values, return_inverse=True)[1]
     groups = np.where(np.isnan(points_mm).any(axis=1), -1 - np.arange(len(groups)), groups)

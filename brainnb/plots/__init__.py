@@ -1,6 +1,7 @@
 """Figures. Each function draws what it is given and returns a Matplotlib figure."""
 
 from .canvas import lines, matrix, use_style
+from .checks import cleaning_check, cleaning_steps
 from .fits import cluster_extent, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
@@ -29,6 +30,8 @@ __all__ = [
     "band_modulations",
     "best_layer_map",
     "by_layer",
+    "cleaning_check",
+    "cleaning_steps",
     "cluster_extent",
     "decision_tree",
     "depth_comparison",

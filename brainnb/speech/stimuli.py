@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import downloads
 from ..text import name_some
 from .audio import (
     AUDIO_SUFFIXES,
@@ -65,6 +66,7 @@ def read_stimuli(source: str | Path = "sample", n_stimuli: int | None = None) ->
         Sorted by name. Each one's ``audio()`` starts ``onset_ms`` into its file, with the sound.
     """
     is_sample = source == "sample"
+    source = downloads.ecog_folder("wav") if source == downloads.ECOG else source
     root = SAMPLE_FOLDER / "words" if is_sample else Path(source).expanduser()
     files = [file for file in audio_and_neighbours(root) if file.suffix.lower() in AUDIO_SUFFIXES]
     labels = [stimulus_label(file.name) for file in files]

@@ -22,12 +22,12 @@ def test_the_default_patch_suits_the_cap(cap):
 
 
 def test_electrodes_stand_alone_and_those_with_places_have_neighbours():
-    sites = sites_at([[0, 0, 0], [10, 0, 0], [20, 0, 0], [90, 0, 0], [np.nan] * 3], "ecog")
+    sites = sites_at([[0, 0, 0], [10, 0, 0], [20, 0, 0], [30, 0, 0], [np.nan] * 3], "ecog")
     assert np.array_equal(brain.patches(sites).toarray(), np.eye(5))
-    assert brain.patches(sites, 10).sum(axis=1).tolist() == [2, 3, 2, 1, 1]
-    assert brain.adjacency(sites).sum(axis=1).tolist() == [1, 2, 1, 0, 0]
+    assert brain.patches(sites, 10).sum(axis=1).tolist() == [2, 3, 3, 2, 1]
+    assert brain.adjacency(sites).sum(axis=1).tolist() == [1, 2, 2, 1, 0]
     pooled = sites.assign_coords(patient=("site", list("aabbb")))
-    assert brain.adjacency(pooled).sum(axis=1).tolist() == [1, 1, 0, 0, 0]
+    assert brain.adjacency(pooled).sum(axis=1).tolist() == [1, 1, 1, 1, 0]
 
 
 def test_a_misspelt_site_in_a_region_is_named():

@@ -1,118 +1,148 @@
-"""Matching trials to stimuli, and locking them to the onset of the sound."""
+"""Which stimulus an event names."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-import xarray as xr
 
-from ...speech import stimulus_label
+from ...speech.stimuli import stimulus_label
 from ...text import name_some, read_table
-from .files import Trials
+from .events import event_key
+from .files import in_order
+
+BY_NAME_IN_MAPPING = "its name in the mapping"
+_BY_NAME = "its name"
 
 
-def read_mapping(path: str | Path | None) -> dict[str, str]:
+class Match(NamedTuple):
+    stimulus: str  # "" where the mapping leaves it blank
+    route: str  # what said so
+    kind: str  # the rest of the event's name, such as the "noun" of "noun/cat"
+
+
+def read_mapping(source: str | Path | Mapping[str, str] | None) -> dict[str, str]:
     """A CSV file's ``event`` (a name or a trigger code) to its ``stimulus``, which may be empty."""
-    if path is None:
-        return {}
-    rows = read_table(path, ["event", "stimulus"])
-    pairs = pd.DataFrame(
-        {"event": rows["event"].map(_event_key), "stimulus": rows["stimulus"].map(stimulus_label)}
-    ).drop_duplicates()
-    if twice := sorted(set(pairs.event[pairs.event.duplicated()])):
-        raise ValueError(
-            f"{path} gives more than one stimulus for these events: {name_some(twice)}."
+    if isinstance(source, str | Path):
+        pairs = read_table(source, ["event", "stimulus"])[["event", "stimulus"]].to_numpy()
+    else:
+        pairs = list((source or {}).items())
+    unique = {(event_key(event), stimulus_label(str(label))) for event, label in pairs}
+    counts = Counter(event for event, _ in unique if event)
+    if twice := sorted(event for event, count in counts.items() if count > 1):
+        raise ValueError(f"The mapping gives several stimuli for the events {name_some(twice)}.")
+    return {event: label for event, label in unique if event}
+
+
+def tags(event: str) -> list[str]:
+    """MNE's event names may hold several, such as "noun/cat"."""
+    return re.split(r"[/\\]", event)
+
+
+class Matcher:
+    """Finds the stimulus for an event, by the mapping or by the audio files' names."""
+
+    def __init__(
+        self,
+        stimuli: Sequence[str],
+        mapping: dict[str, str],
+        events: Iterable[str],
+        n_conditions: int = 0,
+    ) -> None:
+        self.mapping, self._n_conditions = mapping, n_conditions
+        self._exact = {stimulus_label(label): label for label in stimuli}
+        alike = defaultdict(list)
+        for plain, label in self._exact.items():
+            alike[event_key(plain)].append(label)
+        self._numbered = {key: labels[0] for key, labels in alike.items() if len(labels) == 1}
+        counts = Counter(tag for event in set(events) for tag in set(tags(event)))
+        self._common_tags = {tag for tag, count in counts.items() if count > 2}
+
+    def stimulus(self, name: str) -> str | None:
+        """The stimulus of that name. 7 stands for 007.wav, if there is no 7.wav."""
+        label = stimulus_label(name)
+        return self._exact.get(label) or self._numbered.get(event_key(label))
+
+    def by_label(self, label: str, event: str) -> Match | None:
+        """From the cell that the user chose, with the event's own name as its kind."""
+        match = self.by_event(label, "", "")
+        is_named = match and (self.by_event(event, "", "") or event == label)
+        return match and Match(match.stimulus, "its label", "" if is_named else event)
+
+    def by_event(self, event: str, code: str, sound: str) -> Match | None:
+        if event_key(event) in self.mapping:
+            if self.mapping.get(code, mapped := self.mapping[event_key(event)]) != mapped:
+                raise ValueError(
+                    f"The mapping gives one stimulus for the event {event!r}, and another for its "
+                    f"code {code}. Keep one of those rows."
+                )
+            return self._mapped(event_key(event), BY_NAME_IN_MAPPING, "")
+        if code in self.mapping:
+            return self._mapped(code, "its code in the mapping", event)
+        if stimulus := self.stimulus(sound):
+            return Match(stimulus, "its stim_file", "" if self.stimulus(event) else event)
+        parts = tags(event)
+        if len(mapped_tags := {event_key(tag) for tag in parts} & set(self.mapping)) == 1:
+            key = mapped_tags.pop()
+            rest = "/".join(tag for tag in parts if event_key(tag) != key)
+            return self._mapped(key, "a tag in the mapping", rest)
+        return self._by_tag(parts) or self._by_condition(event)
+
+    def _mapped(self, key: str, route: str, kind: str) -> Match:
+        label = self.mapping[key]
+        stimulus = self.stimulus(label) if label else ""
+        if stimulus is None:
+            raise ValueError(f"The mapping gives {label!r} for {key}, and no stimulus is named so.")
+        return Match(stimulus, route, kind)
+
+    def _by_tag(self, parts: list[str]) -> Match | None:
+        is_path = stimulus_label(parts[-1]) != stimulus_label(parts[-1] + ".wav")
+        named = {n: self.stimulus(tag) for n, tag in enumerate(parts)}
+        places = [n for n, name in named.items() if name and (n == len(parts) - 1 or not is_path)]
+        if len({named[n] for n in places}) > 1:  # "word/cat", where word.wav is a stimulus too
+            places = [n for n in places if parts[n] not in self._common_tags]
+        if len({named[n] for n in places}) != 1:
+            return None
+        rest = "/".join(parts[: places[-1]] + parts[places[-1] + 1 :])
+        return Match(named[places[-1]] or "", _BY_NAME, rest)
+
+    def _by_condition(self, event: str) -> Match | None:
+        """Wingfield's files number the words from a to z."""
+        if not (number := re.fullmatch(r"cond-(\d+)", event)):
+            return None
+        labels = sorted(self._exact)
+        if all(label.isdigit() for label in labels):
+            stimulus = self.stimulus(number[1])
+            return Match(stimulus, _BY_NAME, "") if stimulus else None
+        is_certain = labels == [path.name for path in in_order(map(Path, labels))]
+        if not is_certain or len(labels) != self._n_conditions or int(number[1]) < 1:
+            raise ValueError(
+                f"{event} would be a word's place in the alphabet, but the files go up to "
+                f"{self._n_conditions} and the {len(labels)} stimuli are {name_some(labels, 4)}. "
+                f"Give a mapping with events such as {event}."
+            )
+        return Match(self._exact[labels[int(number[1]) - 1]], _BY_NAME, "")
+
+
+def are_listed(events: pd.DataFrame, names: Sequence[str], matcher: Matcher) -> pd.Series:
+    """Which events a list names: whole, by some of their tags, by their code or by their label."""
+    fields = [
+        [*map(event_key, tags(event)), *[""] * (9 - len(tags(event)))][:9] + [code, label]
+        for event, code, label in zip(
+            events.event, events.code, events.label.map(stimulus_label).map(event_key), strict=True
         )
-    return dict(zip(pairs.event, pairs.stimulus, strict=True))
-
-
-def _event_key(event: object) -> str:
-    """Spreadsheets and ``savetxt`` write the trigger code 7 as 7.0, 007 or 7.00e+00, too."""
-    key = unicodedata.normalize("NFKC", str(event)).strip().lower()
-    if re.fullmatch(r"\d(\.\d+)?e\+\d\d", key):
-        key = str(float(key))
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key)
-
-
-def match_stimuli(
-    trials: Trials,
-    stimuli: Sequence[str],
-    mapping: dict[str, str],
-    ignored: Sequence[str],
-    person: str,
-) -> list[str]:
-    """The stimulus of each trial, or "" for one that is ignored."""
-    known = {stimulus_label(label): label for label in stimuli}
-    alphabetical = sorted(known)
-    mapping = mapping | dict.fromkeys(map(_event_key, ignored), "")
-
-    def match(event: str) -> str | None:
-        for key in map(_event_key, (event, trials.codes.get(event, event))):
-            if key in mapping:
-                return mapping[key] and known.get(mapping[key])
-        # MNE's event names may hold several tags, such as "noun/cat".
-        tags = {stimulus_label(tag) for tag in re.split(r"[/\\]", event)} & set(known)
-        if len(tags) == 1:
-            return known[tags.pop()]
-        number = re.fullmatch(
-            r"cond-(\d+)", event
-        )  # Wingfield's files number the words from a to z
-        return (
-            known[alphabetical[int(number[1]) - 1]]
-            if number and 0 < int(number[1]) <= len(known)
-            else None
-        )
-
-    matches = {event: match(event) for event in dict.fromkeys(trials.events)}
-    if strangers := [event for event, label in matches.items() if label is None]:
-        raise ValueError(
-            f"These events of {person} match no single stimulus: {name_some(strangers)}. The "
-            f"stimuli are {name_some(stimuli, 4)}. Set label_column or mapping, or list them in "
-            "ignore_events."
-        )
-    return [matches[event] or "" for event in trials.events]
-
-
-def lock_to_sound(
-    trials: xr.DataArray, labels: Sequence[str], shifts_ms: pd.Series, keep_repetitions: bool
-) -> xr.DataArray:
-    """Shift each trial (axis 0) by its stimulus's delay, and average or stack its repetitions.
-
-    Shifts are rounded to whole samples: interpolating would smooth some words more than others.
-    """
-    times_ms = trials.time_ms.values
-    step_ms = (times_ms[-1] - times_ms[0]) / (len(times_ms) - 1)
-    shifts = np.rint(shifts_ms / step_ms).astype(int)
-    n_samples = len(times_ms) - (shifts.max() - shifts.min())
-    if n_samples < 2:
-        raise ValueError(
-            f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which leaves "
-            "nothing of the epochs."
-        )
-    rows = pd.Series(labels).groupby(list(labels)).indices
-    rows.pop("", None)
-    if not rows:
-        raise ValueError("No trial is left after ignoring events.")
-    n_repetitions = max(map(len, rows.values())) if keep_repetitions else 1
-    values = np.full(
-        (n_repetitions, len(rows), trials.shape[1], n_samples),
-        np.nan,
-        np.result_type(trials.dtype, np.float32),
-    )
-    for number, (label, own) in enumerate(rows.items()):
-        first = shifts[label] - shifts.min()
-        repetitions = trials.values[own, :, first : first + n_samples]
-        values[: len(own), number] = repetitions if keep_repetitions else repetitions.mean(axis=0)
-    space = trials.dims[1]
-    coords = {name: axis for name, axis in trials.coords.items() if axis.dims == (space,)} | {
-        "stimulus": list(rows),
-        "n_trials": ("stimulus", [len(own) for own in rows.values()]),
-        "time_ms": (times_ms[:n_samples] - shifts.min() * step_ms).round(3),
-    }
-    locked = xr.DataArray(
-        values, coords, ("repetition", "stimulus", space, "time_ms"), attrs=trials.attrs
-    )
-    return locked if keep_repetitions else locked.squeeze("repetition")
+    ]
+    parts = pd.DataFrame(fields, events.index, range(11))
+    listed = pd.Series(False, events.index)
+    for name in map(str, names):
+        has_all = pd.Series(True, events.index)
+        for tag in tags(name):
+            hits = (parts == event_key(stimulus_label(tag))) & (parts != "")
+            if matcher.stimulus(tag) and not tag.isdigit() and hits.any(axis=None):
+                # "press" means the kind in "press/cat", and then not the word in "sound/press".
+                hits = hits[[hits.any().idxmax()]]
+            has_all &= hits.any(axis=1)
+        listed |= has_all
+    return listed

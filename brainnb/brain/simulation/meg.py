@@ -10,7 +10,8 @@ import xarray as xr
 from ... import jobs
 from ...store import Cache, write_netcdf
 from ..cortex import cortex_sites, patches
-from ..recordings.sources import inverse_kernel, make_inverse, template_forward
+from ..recordings.heads import template_forward
+from ..recordings.sources import inverse_kernel, make_inverse
 from ..sensors import positions_mm
 from ..studies import write_person
 from .effects import Effect

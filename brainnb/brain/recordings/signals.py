@@ -1,0 +1,178 @@
+"""Cutting trials out of a run, a stretch at a time, so that no recording has to fit in memory."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import mne
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.signal import resample_poly
+
+from .files import naming
+from .runs import Run
+from .settings import Settings
+from .trials import BAD, BREAK, leave_out
+
+BATCH_BYTES = 60e6
+_NOTCH_REACH_S = 3.5  # half of MNE's notch filter, and a little more
+
+Batch = tuple[pd.Index, np.ndarray]  # rows of the trial table, and trial x channel x sample
+
+
+def line_frequencies_hz(line_noise_hz: float, rate_hz: float) -> np.ndarray:
+    """The mains and its harmonics, as far as a notch fits under the Nyquist frequency."""
+    return np.arange(line_noise_hz, 0.99 * rate_hz / 2 - 1, line_noise_hz)
+
+
+def filtered(values: np.ndarray, rate_hz: float, settings: Settings) -> np.ndarray:
+    """MNE's default filters, along the last axis and in place."""
+    if settings.highpass_hz or settings.lowpass_hz:
+        band_hz = settings.highpass_hz, settings.lowpass_hz
+        values = mne.filter.filter_data(values, rate_hz, *band_hz, copy=False)
+    if settings.line_noise_hz and len(hums := line_frequencies_hz(settings.line_noise_hz, rate_hz)):
+        values = mne.filter.notch_filter(values, rate_hz, hums, copy=False)
+    return values
+
+
+def _filter_reach(rate_hz: float, settings: Settings) -> int:
+    """How many samples on either side of a stretch make its filtering equal the whole run's."""
+    reach = round(_NOTCH_REACH_S * rate_hz) if settings.line_noise_hz else 0
+    if settings.highpass_hz or settings.lowpass_hz:
+        taps = mne.filter.create_filter(None, rate_hz, settings.highpass_hz, settings.lowpass_hz)
+        reach += len(taps) // 2 + 1
+    return reach
+
+
+def resampled(values: np.ndarray, rate_hz: float, new_rate_hz: float | None) -> np.ndarray:
+    """Polyphase resampling along the last axis, at the exact ratio whatever the length."""
+    ratio = Fraction((new_rate_hz or rate_hz) / rate_hz).limit_denominator(2000)
+    if ratio == 1:
+        return values
+    offsets = values.mean(axis=-1, keepdims=True)  # a large one would leave a ripple
+    return offsets + resample_poly(values - offsets, *ratio.as_integer_ratio(), -1, padtype="line")
+
+
+def _sample_times_ms(data: Any) -> np.ndarray:
+    return (
+        data.time_ms.values.astype(float) if isinstance(data, xr.DataArray) else 1000 * data.times
+    )
+
+
+class Cutter:
+    """One run's trials, each with time zero at the onset of its sound.
+
+    Shifts are rounded to whole samples: interpolating would smooth some words more than others.
+    """
+
+    def __init__(self, run: Run, shifts_ms: pd.Series, settings: Settings) -> None:
+        self.run, self.settings = run, settings
+        self.is_continuous = isinstance(run.data, mne.io.BaseRaw)
+        if self.is_continuous:
+            self.rate_hz = run.data.info["sfreq"]
+            self._shifts = shifts_ms / 1000 * self.rate_hz
+            times_ms = self._window_ms()
+        else:
+            recorded_ms = _sample_times_ms(run.data)
+            self.rate_hz = 1000 * (len(recorded_ms) - 1) / np.ptp(recorded_ms)
+            shifts = np.rint(shifts_ms / 1000 * self.rate_hz).astype(int)
+            self._shifts = shifts - shifts.min()
+            if len(recorded_ms) - self._shifts.max() < 2:
+                raise ValueError(
+                    f"The sounds start up to {shifts_ms.max():g} ms after their triggers, which "
+                    f"leaves nothing of the epochs in {run.name}."
+                )
+            times_ms = recorded_ms[: len(recorded_ms) - self._shifts.max()]
+            times_ms = times_ms - shifts.min() * 1000 / self.rate_hz
+        if (settings.lowpass_hz or settings.highpass_hz or 0) >= self.rate_hz / 2:
+            raise ValueError(
+                f"{run.name} is sampled at {self.rate_hz:g} Hz, so lowpass_hz and highpass_hz must "
+                f"be under {self.rate_hz / 2:g}."
+            )
+        self._first_ms, self._n_samples = times_ms[0], len(times_ms)
+        if settings.resample_hz:
+            step_ms = 1000 / settings.resample_hz
+            times_ms = np.arange(times_ms[0], times_ms[-1] + 1e-6, step_ms)
+        self.times_ms = times_ms.round(3) + 0.0
+
+    def _window_ms(self) -> np.ndarray:
+        """``epoch_ms`` in this run's samples, from a time that is a sample after resampling too."""
+        start_ms, stop_ms = self.settings.window_ms
+        step_ms = 1000 / (self.settings.resample_hz or self.rate_hz)
+        start_ms, stop_ms = (round(time_ms / step_ms) * step_ms for time_ms in (start_ms, stop_ms))
+        n_steps = np.ceil((stop_ms - start_ms) / 1000 * self.rate_hz - 1e-6)
+        return start_ms + np.arange(n_steps + 1) * 1000 / self.rate_hz
+
+    def batches(self, table: pd.DataFrame, names: list[str] | None) -> Iterator[Batch]:
+        """The kept trials, filtered and resampled. Those that cannot be cut get their reason."""
+        cut = self._from_raw if self.is_continuous else self._from_epochs
+        for rows, values in cut(table, names):
+            values = resampled(values, self.rate_hz, self.settings.resample_hz)
+            yield rows, values[..., : len(self.times_ms)]
+
+    def _kept(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table.run == self.run.name) & (table.reason == "")]
+
+    def _from_epochs(self, table: pd.DataFrame, names: list[str] | None) -> Iterator[Batch]:
+        data, kept = self.run.data, self._kept(table)
+        n_values = (len(names) if names else data.shape[1]) * len(_sample_times_ms(data))
+        step = max(1, int(BATCH_BYTES // (8 * n_values)))
+        for rows in (kept.iloc[first : first + step] for first in range(0, len(kept), step)):
+            if names is None:
+                values = data.values[rows.trial]
+            else:
+                with naming(self.run.path):
+                    values = data.get_data(item=rows.trial.to_numpy())
+                values = values[:, [data.ch_names.index(name) for name in names]]
+                values = filtered(values, self.rate_hz, self.settings)
+            firsts = zip(values, self._shifts[rows.stimulus], strict=True)
+            yield rows.index, np.stack([one[:, at : at + self._n_samples] for one, at in firsts])
+
+    def _from_raw(self, table: pd.DataFrame, names: list[str] | None) -> Iterator[Batch]:
+        raw, length = self.run.data, self._n_samples
+        picks = [raw.ch_names.index(name) for name in names or []]
+        kept, events = self._kept(table), table[table.run == self.run.name]
+        onsets = np.rint(kept.onset_s * self.rate_hz) + self._shifts[kept.stimulus].to_numpy()
+        starts = np.rint(onsets + self._first_ms / 1000 * self.rate_hz).astype(int).sort_values()
+
+        def leave_out_where(is_hit: pd.Series, reason: str) -> None:
+            leave_out(table, table.index.isin(starts.index[is_hit]), reason)
+
+        is_outside = (starts < 0) | (starts + length > raw.n_times)
+        leave_out_where(is_outside, "epoch_ms reaches beyond the recording")
+        bounds = {0, raw.n_times}
+        for mark in events[events.reason.isin([BAD, BREAK])].itertuples():
+            first, stop = np.rint(self.rate_hz * (mark.onset_s + np.array([0, mark.duration_s])))
+            is_hit = (starts < stop) & (starts + length > first)
+            leave_out_where(is_hit, f"rejected: it overlaps {mark.event}")
+            bounds |= {int(first), int(stop)} if mark.reason == BREAK else set()
+        starts, edges = starts[table.reason[starts.index] == ""], np.array(sorted(bounds))
+
+        reach = _filter_reach(self.rate_hz, self.settings)
+        n_at_once = max(1, int(BATCH_BYTES // (8 * len(picks) * length)))
+        span = max(BATCH_BYTES // (8 * len(picks)), 2 * reach)
+        while len(starts):
+            # Like MNE, filter each side of a break on its own.
+            low, high = edges[np.searchsorted(edges, starts.iloc[0], "right") - 1 :][:2]
+            own = starts[starts < min(high, starts.iloc[0] + span)]
+            first, stop = max(low, own.iloc[0] - reach), min(high, own.iloc[-1] + length + reach)
+            with naming(self.run.path):
+                stretch = raw.get_data(picks, first, stop)
+            stretch = self._filtered_around_gaps(stretch)
+            for some in (own.iloc[at : at + n_at_once] for at in range(0, len(own), n_at_once)):
+                yield some.index, np.stack([stretch[:, at - first :][:, :length] for at in some])
+            starts = starts.iloc[len(own) :]
+            del stretch  # before the next is read
+
+    def _filtered_around_gaps(self, stretch: np.ndarray) -> np.ndarray:
+        """A filter would spread one NaN over the whole stretch."""
+        gaps = {}
+        for number, channel in enumerate(stretch):
+            if (is_gap := ~np.isfinite(channel)).any():
+                gaps[number] = is_gap
+                channel[is_gap] = 0 if is_gap.all() else np.median(channel[~is_gap])
+        stretch = filtered(stretch, self.rate_hz, self.settings)
+        for number, is_gap in gaps.items():
+            stretch[number, is_gap] = np.nan
+        return stretch
