@@ -132,7 +132,10 @@ def _table(options: argparse.Namespace) -> None:
     from .text import write_table
 
     table = collect(*options.folders)
-    print(table.T.to_string())
+    print(table.drop(columns="stale", errors="ignore").T.to_string())
+    for result, reason in table.get("stale", {}).items():
+        if reason:
+            print(f"{result} is stale: {reason}.")
     if options.csv:
         write_table(table, options.csv)
 

@@ -25,6 +25,9 @@ def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
     (tmp_path / "lab.yml").write_text(yaml.safe_dump(lab))
     brainnb(tmp_path, "run 4 -f lab.yml -p subjects 2")
     brainnb(tmp_path, "run 4 -f lab.yml")
+    assert results.Result(tmp_path / "results" / NOTEBOOKS[6]).parameters["space"] == "sensor"
+    refusal = brainnb(tmp_path, "run 4 -f lab.yml -p audio_delay_ms 20", succeeds=False)
+    assert "audio_delay_ms was 0.0 and is now 20.0" in refusal and "brainnb run 07" in refusal
     one, everyone = (
         results.Result(tmp_path / "results" / f"{NOTEBOOKS[3]}.gammatone{end}")
         for end in (".subject-2", "")

@@ -27,13 +27,13 @@ ANALYSES = {
     "rsa",
 }
 MAY_IMPORT = {
-    "speech": {"phones"},
+    "speech": {"phones", "downloads"},
     "hmm": {"phones", "speech"},
     "models": {"phones", "speech", "frontend", "hmm", "decoding", "bands"},
     "bands": {"phones", "speech", "frontend"},
     "decoding": {"phones", "speech", "hmm"},
     "selectivity": {"phones"},
-    "brain": {"speech"},
+    "brain": {"speech", "downloads"},
     "plots": {"phones"},
     "widgets": ANALYSES | {"plots", "results"},
     "cli": {"results"},

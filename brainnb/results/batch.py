@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +29,13 @@ def run_notebooks(names: Iterable[str], given: Mapping[str, Any]) -> list[Result
     """
     named = {notebook.path: notebook for notebook in map(notebooks.find, names)}
     typed_values(given, notebooks.known_parameters(*named.values()))
-    ordered: dict[Path, Declaration] = {}
+    wanted: dict[Path, Declaration] = {}
+    order: list[Path] = []
     for notebook in sorted(named.values(), key=lambda one: one.name):
-        _plan(read_declaration(notebook, given), given, ordered, [])
-    wanted = {
-        result_of(one).folder: one for one in (read_declaration(n, given) for n in named.values())
-    }
-    declarations = [wanted[folder] for folder in ordered if folder in wanted]
+        declaration = read_declaration(notebook, given)
+        wanted[result_of(declaration).folder] = declaration
+        order += _in_order(declaration, given)
+    declarations = [wanted[folder] for folder in dict.fromkeys(order) if folder in wanted]
     for declaration in declarations:
         if why_run(result_of(declaration), declaration):
             require_room(declaration)
@@ -49,18 +49,18 @@ def run_notebooks(names: Iterable[str], given: Mapping[str, Any]) -> list[Result
     return [result_of(declaration) for declaration in declarations]
 
 
-def _plan(
-    declaration: Declaration, given: Mapping[str, Any], ordered: dict, waiting: list[Path]
-) -> None:
-    """Add a notebook to ``ordered`` after all that it needs, which checks their values too."""
+def _in_order(
+    declaration: Declaration, given: Mapping[str, Any], waiting: tuple[Path, ...] = ()
+) -> Iterator[Path]:
+    """The folders of all that a notebook needs, and then its own. Their values are checked."""
     result = result_of(declaration)
     if result.folder in waiting:
         raise ValueError(
             f"{declaration.notebook.name} needs itself, through the notebooks it needs."
         )
     for name, need in declaration.needed.items():
-        _plan(*_asked(declaration, name, need, given), ordered, [*waiting, result.folder])
-    ordered.setdefault(result.folder, declaration)
+        yield from _in_order(*_asked(declaration, name, need, given), (*waiting, result.folder))
+    yield result.folder
 
 
 def _other_upstream(result: Result, needed: Mapping[str, Result]) -> str | None:
@@ -75,7 +75,7 @@ def require_room(declaration: Declaration) -> None:
     publishing.require_writable(declaration.results_dir, "results_dir")
     publishing.require_replaceable(result.folder)
     if result.exists():
-        result.record  # noqa: B018 (without a readable one, our files cannot be told from others)
+        _ = result.record  # without a readable one, our files cannot be told from the user's
     for name in declaration.new_paths:
         if value := declaration.values.get(name):
             if Path(value).expanduser().exists():

@@ -40,9 +40,14 @@ class Result:
         """What was run, and on what: ``record.json``."""
         if not self.exists():
             raise FileNotFoundError(f"{self.folder} holds no finished result.")
-        record = read_json(self / "record.json")
+        try:
+            record = read_json(self / "record.json")
+        except ValueError:
+            record = None
         if not isinstance(record, dict) or not {"format_version", "notebook"} <= set(record):
-            raise ValueError(f"{self / 'record.json'} is not the record of a result.")
+            raise ValueError(
+                f"{self / 'record.json'} is damaged, or is not brainnb's. Move its folder away."
+            )
         if record["format_version"] > FORMAT_VERSION:
             raise ValueError(f"{self.folder} was written by a later brainnb. Upgrade to open it.")
         return record
@@ -79,7 +84,7 @@ def finished(results_dir: str | Path) -> list[Result]:
     found = []
     for file in sorted(Path(results_dir).glob("[!.]*/record.json")):
         try:
-            Result(file.parent).record  # noqa: B018
+            _ = Result(file.parent).record
         except (OSError, ValueError):
             continue
         found.append(Result(file.parent))

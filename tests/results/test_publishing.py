@@ -106,3 +106,20 @@ def test_what_a_killed_run_left_goes_and_a_live_runs_files_stay(project):
     assert not Path("results/.staging-killed").exists()
     run_cells(COUNT[5:], live)
     assert COUNTED.summary["total"] == 5
+
+
+def test_a_folder_that_cannot_be_written_to_is_refused_at_once(command, monkeypatch):
+    def refuse(dir):  # permissions do not bind root, who runs these tests in a container
+        raise PermissionError(13, "Permission denied", dir)
+
+    monkeypatch.setattr(publishing.tempfile, "TemporaryFile", refuse)
+    message = command("run double", succeeds=False)
+    assert "cannot be written to: Permission denied" in message and "Running" not in message
+
+
+def test_a_damaged_record_stops_only_its_own_notebook(command):
+    command("run count")
+    (COUNTED / "record.json").write_text("{")
+    for arguments in ("run count", "run double", "clean"):
+        assert "record.json is damaged" in command(arguments, succeeds=False)
+    command("run count -p label other")
