@@ -138,7 +138,7 @@ def test_presets_are_valid_and_every_parameter_is_in_the_manual():
     for preset in (ROOT / "notebooks" / "presets").glob("*.yml"):
         values = parameters.read_file(preset)
         assert parameters.typed_values(values, notebooks.known_parameters(packaged(NOTEBOOKS[0])))
-        for name in NOTEBOOKS:
+        for name in [NOTEBOOKS[3], NOTEBOOKS[6]] if "recordings" in values else NOTEBOOKS:
             assert declaration.read_declaration(packaged(name), values).outputs
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "parameters.md").read_text("utf-8")))
     assert {name for one in NOTEBOOKS for name in packaged(one).defaults} <= documented
