@@ -12,6 +12,7 @@ nav:
   - batch.md
   - your-data.md
   - your-speech.md
+  - your-models.md
   - teaching.md
   - glossary.md
   - methods.md

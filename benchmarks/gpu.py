@@ -28,13 +28,13 @@ def main() -> None:
 
     cache, tying = results.Cache(), hmm.monophone_states()
     split = hmm.align_split(speech.read_split("sample"), cache)
-    widths = models.hidden_widths("BN7", tying.n_outputs)
+    shape = models.architecture("BN7", tying.n_outputs, recipe="modern")
     n_frames = np.sum(models.LogMels(split.train, cache).lengths)
     for device in ("cuda", "cpu"):
         for seed in (0, 1):  # the first warms up
             started = time.perf_counter()
             models.train(
-                widths,
+                shape,
                 tying,
                 split,
                 "modern",

@@ -42,10 +42,7 @@ def main(results_dir: Path, folder: Path) -> None:
         speech.Utterance(name, folder / "stim" / f"{name}.flac", ())
         for name in np.unique(names).tolist()
     ]
-    inputs, cache = (
-        {"02": results.Result(results_dir / "02_dnn_training")},
-        results.Cache(results_dir / "cache"),
-    )
+    inputs, cache = {"02": results_dir / "02_dnn_training"}, results.Cache(results_dir / "cache")
     fit = functools.partial(rsa.compare, brains, latencies_ms=range(-100, 251, 10))
     fits = []
     for model in ("dnn", "wav2vec2"):

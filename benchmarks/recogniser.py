@@ -4,6 +4,7 @@ model, speed on one core, and training's input pipeline and memory (on Linux).
     python benchmarks/recogniser.py RESULTS_DIR    # after notebook 02 ran with a language_model
 """
 
+import copy
 import functools
 import gzip
 import os
@@ -18,7 +19,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from brainnb import decoding, frontend, jobs, models, results, speech
-from brainnb.models import frames, training
+from brainnb.models.recogniser import training
+from brainnb.models.recogniser.batches import batches, frame_targets
+from brainnb.models.recogniser.recipes import RECIPES, Recipe
 
 
 def sphinx(language_model: str) -> pocketsphinx.Decoder:
@@ -51,24 +54,24 @@ def sphinx_error(test: list[speech.Utterance], language_model: str, cache: resul
 def pipeline_share(
     network: models.Network,
     corpus: list[speech.Utterance],
-    recipe: models.Recipe,
+    recipe: Recipe,
     cache: results.Cache,
 ) -> float:
     """The time to make an epoch's batches, over the time of the whole epoch."""
     log_mels = models.LogMels(corpus, cache)
-    targets = frames.frame_targets(network, log_mels)
+    targets = frame_targets(network, log_mels)
     started = time.perf_counter()
-    for _ in frames.batches(
+    for _ in batches(
         network, log_mels, targets, recipe.batch_size, np.random.default_rng(0), recipe.perturbed
     ):
         pass
     feeding = time.perf_counter() - started
-    trainer = training._Trainer(network.copy(), recipe, 1, 0, [log_mels] * 2, [targets] * 2)
+    trainer = training._Trainer(copy.deepcopy(network), recipe, 1, 0, [log_mels] * 2, [targets] * 2)
     trainer._accuracy = lambda *_: 0.0
     started = time.perf_counter()
     trainer._epoch(
-        trainer.network.logits,
-        trainer._optimiser(trainer.network.layers),
+        trainer.network.stack,
+        trainer._optimiser([trainer.network.stack]),
         lambda _: 1e-6,
         np.random.default_rng(0),
     )
@@ -80,7 +83,7 @@ def training_gigabytes(
 ) -> float:
     """The peak memory of a process that trains for one epoch."""
     models.train(
-        network.widths,
+        network.architecture,
         network.tying,
         split,
         recipe,
@@ -104,7 +107,7 @@ def main(results_dir: Path) -> None:
         f"word error: brainnb {summary['wer']:.3f}, pocketsphinx "
         f"{sphinx_error(split.test, used['language_model'], cache):.3f}"
     )
-    share = pipeline_share(network, split.train[::3], models.RECIPES[used["recipe"]], cache)
+    share = pipeline_share(network, split.train[::3], RECIPES[used["recipe"]], cache)
     print(f"input pipeline: {share:.1%} of an epoch")
 
     for step in (10, 1):

@@ -29,7 +29,7 @@ ANALYSES = {
 MAY_IMPORT = {
     "speech": {"phones", "downloads"},
     "hmm": {"phones", "speech"},
-    "models": {"phones", "speech", "frontend", "hmm", "decoding", "bands"},
+    "models": {"phones", "speech", "frontend", "hmm", "decoding"},
     "bands": {"phones", "speech", "frontend"},
     "decoding": {"phones", "speech", "hmm"},
     "selectivity": {"phones"},

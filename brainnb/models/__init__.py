@@ -6,10 +6,9 @@ from .acoustic import (
     gammatone_model,
     log_mel_model,
     phone_features,
-    simple_controls,
     with_baselines,
 )
-from .held_out import hold_out, unheard, without_stimuli
+from .held_out import read_held_out, unheard, without_recordings
 from .instances import instance_responses, onset_averages
 from .layers import as_layer
 from .loading import load_model, model_labels
@@ -20,8 +19,8 @@ from .recogniser.architectures import ARCHITECTURES, architecture, n_parameters
 from .recogniser.evaluation import (
     adapt_to_speaker,
     corpus_scores,
-    decoding_graph,
     frame_accuracy,
+    prepare_decoding,
     sentence_errors,
     stimulus_errors,
     tune_decoding,
@@ -46,11 +45,9 @@ __all__ = [
     "as_layer",
     "combine",
     "corpus_scores",
-    "decoding_graph",
     "envelope_model",
     "frame_accuracy",
     "gammatone_model",
-    "hold_out",
     "instance_responses",
     "is_adapted_for",
     "load_activations",
@@ -62,9 +59,10 @@ __all__ = [
     "onset_averages",
     "phone_features",
     "phone_readout",
+    "prepare_decoding",
+    "read_held_out",
     "save_activations",
     "sentence_errors",
-    "simple_controls",
     "stimulus_errors",
     "train",
     "train_nagamine",
@@ -72,13 +70,6 @@ __all__ = [
     "unheard",
     "variant_portraits",
     "with_baselines",
-    "without_stimuli",
+    "without_recordings",
     "word_activations",
 ]
-
-# Until the notebooks use the new names.
-from ..bands import AllBands, BandFeatures, fit_bands  # noqa: F401
-from .recogniser.adaptation import adapt  # noqa: F401
-from .recogniser.architectures import hidden_widths  # noqa: F401
-
-history, hidden_layers = (lambda network: network.history), (lambda model: model.hidden())

@@ -131,14 +131,6 @@ def phone_features(stimuli: Sequence[Utterance], frames_ms: np.ndarray) -> Layer
     return {"phone features": xr.DataArray(values, coords, (*coords, "node"))}
 
 
-def simple_controls(stimuli: list[Utterance], aligned: list[Utterance], max_ms: float) -> Layers:
-    """The envelope and, if every stimulus could be aligned, the phone features."""
-    controls = word_activations(envelope_model, stimuli, max_ms)
-    if len(aligned) == len(stimuli):
-        controls |= phone_features(aligned, controls["envelope"].frame_ms.values)
-    return controls
-
-
 def with_baselines(model: AnyModel, beside: AnyModel | None = None, seed: int = 0) -> Model:
     """A model's hidden layers, with baselines that go through every analysis beside them.
 

@@ -1,10 +1,14 @@
 """Choosing speech that a model has never heard."""
 
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
-from ..speech import Split, Utterance
+import pandas as pd
+
+from ..speech import Split, Utterance, read_split
 from .seam import AnyModel, as_model
-from .training_speech import file_mark, mark_recordings
+from .training_speech import TrainingSpeech, file_mark, mark_recordings
 
 
 def unheard(model: AnyModel, corpus: Sequence[Utterance]) -> list[Utterance]:
@@ -25,56 +29,95 @@ def unheard(model: AnyModel, corpus: Sequence[Utterance]) -> list[Utterance]:
     """
     left = as_model(model).training_speech.absent(corpus)
     if corpus and not left:
-        raise ValueError(
-            f"The network was trained on all {len(corpus)} recordings that were to test it, such "
-            f"as {corpus[0].path}, or on copies of them. Give other speech as test_corpus."
-        )
+        raise _all_heard(corpus)
     return left
 
 
-def hold_out(model: AnyModel, split: Split, keep_test: bool = False) -> Split:
-    """The same corpus, with a test part that a model has never heard.
+def read_held_out(
+    model: AnyModel,
+    corpus: str,
+    test_corpus: str | None = None,
+    n_utterances: int | None = None,
+    phone_table: pd.DataFrame | None = None,
+    fallback: str | None = None,
+) -> Split:
+    """Read and split a corpus, so that its test part is speech that a model has never heard.
 
-    A model that was trained on another split may have heard this one's test part. Unheard
-    recordings of the training part then change places with those, new speakers first.
+    A network that was trained on another split may have heard the usual tenth. Recordings of the
+    corpus that it has not heard then take their place, new speakers first.
 
     Parameters
     ----------
     model : Model
-    split : Split
-    keep_test : bool
-        Only drop what was heard, and take nothing in its place: for a user's own ``test_corpus``.
+    corpus : str
+        A folder, or a name such as "sample".
+    test_corpus : str, optional
+        Used in place of the tenth, without what the model has heard of it.
+    n_utterances : int, optional
+        The most to read of each corpus.
+    phone_table : DataFrame, optional
+        For another language.
+    fallback : str, optional
+        The corpus that the model was tested on, for when it has heard nearly all of ``corpus``.
 
     Returns
     -------
     Split
+        A corpus with nothing unheard is refused.
     """
     heard = as_model(model).training_speech
-    test = heard.absent(split.test)
-    if not keep_test and len(test) < len(split.test):
-        spare = heard.absent(split.train)
-        known = set(split.train + split.test) - set(spare + test)
-        known_speakers = {utterance.speaker for utterance in known}
-        # A hash gives an order that looks random, and is the same everywhere.
-        spare.sort(key=lambda one: (one.speaker in known_speakers, file_mark(one.path)))
-        moved = spare[: len(split.test) - len(test)]
-        test = sorted(test + moved, key=lambda utterance: utterance.name)
-        train = [one for one in split.train + split.test if one not in set(test)]
-        split = split._replace(train=train)
-    return split._replace(test=test or unheard(model, split.test))
+    usual = read_split(corpus, test_corpus, n_utterances, phone_table)
+    split = usual._replace(test=heard.absent(usual.test))
+    n_heard = len(usual.test) - len(split.test)
+    if not n_heard:
+        return usual
+    remedy = "They are left out."
+    if not test_corpus:
+        split, remedy = _with_new_test(usual, heard), "Recordings that it has not heard are used."
+        if fallback and 2 * len(split.test) < len(usual.test):
+            usual = read_split(corpus, fallback, n_utterances, phone_table)
+            split = usual._replace(test=heard.absent(usual.test))
+            remedy = f"Its own test corpus, {Path(fallback).name}, is used instead."
+    if not split.test:
+        raise _all_heard(usual.test)
+    warnings.warn(f"The network has heard {n_heard} of the test recordings. {remedy}", stacklevel=2)
+    return split
 
 
-def without_stimuli(split: Split, stimuli: Sequence[Utterance]) -> Split:
-    """A split whose training and validation parts hold no stimulus, under any name.
+def _with_new_test(split: Split, heard: TrainingSpeech) -> Split:
+    """Test recordings that were heard change places with training ones that were not."""
+    kept, spare = heard.absent(split.test), heard.absent(split.train)
+    everything = split.train + split.test
+    known_speakers = {one.speaker for one in set(everything) - set(kept + spare)}
+    # A hash gives an order that looks random, and is the same everywhere.
+    spare.sort(key=lambda one: (one.speaker in known_speakers, file_mark(one.path)))
+    test = set((kept + spare)[: len(split.test)])
+    return Split(
+        [one for one in everything if one not in test],
+        split.validation,
+        [one for one in everything if one in test],
+    )
+
+
+def _all_heard(corpus: Sequence[Utterance]) -> ValueError:
+    return ValueError(
+        f"The network was trained on all {len(corpus)} recordings that were to test it, such as "
+        f"{corpus[0].path}, or on copies of them. Give other speech as test_corpus."
+    )
+
+
+def without_recordings(split: Split, recordings: Sequence[Utterance]) -> Split:
+    """A split whose training and validation parts hold none of some recordings, by content.
 
     Parameters
     ----------
     split : Split
-    stimuli : list of Utterance
+    recordings : list of Utterance
+        Such as the stimuli, which must never be trained on.
 
     Returns
     -------
     Split
     """
-    marked = mark_recordings(stimuli)
+    marked = mark_recordings(recordings)
     return Split(marked.absent(split.train), marked.absent(split.validation), split.test)

@@ -1,5 +1,6 @@
 """The recordings that a model has learned from, known by their content."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Sequence
@@ -10,7 +11,6 @@ import numpy as np
 
 from .. import jobs
 from ..speech import SAMPLES_PER_MS, Utterance, read_audio
-from ..store import Cache
 
 _OUTLINE = "outline "
 
@@ -36,16 +36,16 @@ class TrainingSpeech:
         has_outlines = any(mark.startswith(_OUTLINE) for mark in self.marks)
 
         def is_included(utterance: Utterance) -> bool:
-            if file_mark(utterance.path) in self.marks:
+            of_file = file_mark(utterance.path)
+            if of_file in self.marks:
                 return True
-            audio = read_audio(utterance.path)
-            marks = {_sound_mark(audio)}
+            of_sound, length_ms = _listen(utterance.path, of_file)
+            marks = {of_sound}
             if has_outlines:
-                end_ms = len(audio) // SAMPLES_PER_MS
+                marks |= outline_marks(utterance.name, utterance.words, length_ms)
+            if has_outlines and utterance.alignment is not None:
+                end_ms = utterance.alignment.end_ms.max()
                 marks |= outline_marks(utterance.name, utterance.words, end_ms)
-                if utterance.alignment is not None:
-                    end_ms = utterance.alignment.end_ms.max()
-                    marks |= outline_marks(utterance.name, utterance.words, end_ms)
             return not self.marks.isdisjoint(marks)
 
         return list(jobs.on_threads(is_included, corpus, "Comparing recordings"))
@@ -56,17 +56,14 @@ class TrainingSpeech:
         return [utterance for utterance, is_included in pairs if not is_included]
 
 
-def mark_recordings(corpus: Sequence[Utterance], cache: Cache | None = None) -> TrainingSpeech:
+def mark_recordings(corpus: Sequence[Utterance]) -> TrainingSpeech:
     """The marks of every recording of a corpus."""
-    paths = [utterance.path for utterance in corpus]
 
-    def both_marks(path: Path) -> list[str]:
-        return [file_mark(path), _sound_mark(read_audio(path))]
+    def both_marks(utterance: Utterance) -> list[str]:
+        of_file = file_mark(utterance.path)
+        return [of_file, _listen(utterance.path, of_file)[0]]
 
-    def compute() -> list[list[str]]:
-        return list(jobs.on_threads(both_marks, paths, "Marking recordings"))
-
-    pairs = cache.json("recording-marks", paths, compute) if cache else compute()
+    pairs = jobs.on_threads(both_marks, corpus, "Marking recordings")
     return TrainingSpeech(frozenset(mark for pair in pairs for mark in pair))
 
 
@@ -77,8 +74,12 @@ def file_mark(path: Path) -> str:
     return _short_hash(json.dumps([1, [digest]]).encode())
 
 
-def _sound_mark(audio: np.ndarray) -> str:
-    return _short_hash(np.rint(audio * 2**15).astype("<i4").tobytes())
+@functools.cache
+def _listen(path: Path, of_file: str) -> tuple[str, int]:
+    """A hash of a file's samples, and their length in ms; read again if its bytes have changed."""
+    audio = read_audio(path)
+    samples = np.rint(audio * 2**15).astype("<i4")
+    return _short_hash(samples.tobytes()), len(audio) // SAMPLES_PER_MS
 
 
 def outline_marks(name: str, words: Sequence[str], end_ms: float) -> set[str]:

@@ -8,8 +8,8 @@ import xarray as xr
 
 from .. import jobs
 from ..speech import SAMPLES_PER_MS, Utterance
+from ..speech.stimuli import check_sounds
 from ..store import Cache, write_netcdf
-from ..text import name_some
 from .layers import Layers, checked_layers, frames_until
 from .seam import AnyModel, as_model
 
@@ -42,8 +42,10 @@ def word_activations(
     -------
     dict of DataArray, each stimulus x frame_ms x node
     """
+    if not stimuli:
+        raise ValueError("There are no stimuli.")
     model, sounds = as_model(model), [stimulus.audio() for stimulus in stimuli]
-    _require_usable(stimuli, sounds, max_ms)
+    check_sounds({str(one.path): audio for one, audio in zip(stimuli, sounds, strict=True)})
     until_ms = min(min(map(len, sounds)) / SAMPLES_PER_MS, max_ms or np.inf)
     if whole_word:
         words = [
@@ -64,25 +66,6 @@ def word_activations(
     return {
         name: layer.transpose("stimulus", "frame_ms", "node") for name, layer in stacked.items()
     }
-
-
-def _require_usable(
-    stimuli: Sequence[Utterance], sounds: list[np.ndarray], max_ms: float | None
-) -> None:
-    """One bad file would spoil every word's frames, or every fit."""
-    if not stimuli:
-        raise ValueError("There are no stimuli.")
-    paths = np.array([stimulus.path for stimulus in stimuli])
-    is_silent = np.array([not len(audio) or np.ptp(audio) == 0 for audio in sounds])
-    if is_silent.any():
-        raise ValueError(f"These stimuli are silent: {name_some(paths[is_silent])}.")
-    lengths_ms = np.array([len(audio) / SAMPLES_PER_MS for audio in sounds])
-    usual_ms = min(np.median(lengths_ms), max_ms or PAPER_SPAN_MS, PAPER_SPAN_MS)
-    if (is_short := lengths_ms < usual_ms / 3).any():
-        raise ValueError(
-            f"Every word would be cut to {lengths_ms.min():.0f} ms, because these stimuli are far "
-            f"shorter than the rest: {name_some(paths[is_short])}. Mend or remove them."
-        )
 
 
 def save_activations(layers: Layers, path: str | Path) -> None:

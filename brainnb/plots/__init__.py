@@ -5,17 +5,13 @@ from .checks import cleaning_check, cleaning_steps
 from .fits import cluster_extent, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
-    architecture,
     decision_tree,
     depth_comparison,
     differences,
-    layer_at_work,
     learning_curves,
 )
 from .nodes import (
-    band_confusions,
     by_layer,
-    node_profile,
     onset_responses,
     psi_matrix,
     sammon_maps,
@@ -25,8 +21,6 @@ from .nodes import (
 from .sound import band_modulations, features, frame_input, gammatone_bank, mel_bank
 
 __all__ = [
-    "architecture",
-    "band_confusions",
     "band_modulations",
     "best_layer_map",
     "by_layer",
@@ -39,13 +33,11 @@ __all__ = [
     "features",
     "frame_input",
     "gammatone_bank",
-    "layer_at_work",
     "layer_maps",
     "learning_curves",
     "lines",
     "matrix",
     "mel_bank",
-    "node_profile",
     "onset_check",
     "onset_responses",
     "peak_maps",

@@ -22,6 +22,17 @@ from .sound import draw_phones
 
 
 def learning_curves(histories: Mapping[str, pd.DataFrame]) -> Figure:
+    """Loss and accuracy, epoch by epoch.
+
+    Parameters
+    ----------
+    histories : dict of DataFrame
+        Each network's ``history``, under its label.
+
+    Returns
+    -------
+    Figure
+    """
     figure, (loss, accuracy) = new_figure("Learning curves (open circles: a layer was added)", 1, 2)
     for colour, (name, rows) in zip(itertools.cycle(COLOURS), histories.items()):
         loss.plot(rows.loss, color=colour)
@@ -38,7 +49,21 @@ def learning_curves(histories: Mapping[str, pd.DataFrame]) -> Figure:
 
 
 def decision_tree(trees: Mapping[str, dict], name: str, depth: int = 3) -> Figure:
-    """The top of one state's tree, such as "t/1". The upper branch is yes."""
+    """The top of one state's tree. The upper branch is yes.
+
+    Parameters
+    ----------
+    trees : dict
+        A tying's ``trees``.
+    name : str
+        A phone and its state, such as "t/1".
+    depth : int
+        The most questions on a branch.
+
+    Returns
+    -------
+    Figure
+    """
     phone, state = name.split("/")
     figure, axis = new_figure(f"Tying state {state} of /{phone}/ by its neighbours", size=(9, 3.8))
     rows = itertools.count()
@@ -116,7 +141,18 @@ def architecture(name: str, widths: list[int], clustering: pd.DataFrame) -> Figu
 
 
 def differences(table: pd.DataFrame) -> Figure:
-    """Each architecture's word error minus BN7's, with its interval."""
+    """Each architecture's word error minus BN7's, with its interval.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each ``task`` and ``architecture``, with ``difference``, ``low`` and ``high`` as
+        errors for each word said.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(
         "Word error minus BN7's, with 95% intervals", 1, 2, size=(8, 2.8), sharey=True
     )
@@ -130,7 +166,17 @@ def differences(table: pd.DataFrame) -> Figure:
 
 
 def depth_comparison(measures: Mapping[str, pd.DataFrame]) -> Figure:
-    """Models side by side. Each table has ``role`` (the model), ``layer`` and ``value``."""
+    """Models side by side, from their first layer to their last.
+
+    Parameters
+    ----------
+    measures : dict of DataFrame
+        For each panel's label, a row for each layer, with ``role`` (the model) and ``value``.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(
         "Models side by side, from first layer to last", 1, len(measures), size=(10, 3.2)
     )

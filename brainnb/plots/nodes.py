@@ -1,6 +1,7 @@
 """What nodes and layers know about phones."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -33,7 +34,21 @@ def _in_table_order(names: Sequence[str]) -> list[str]:
 
 
 def onset_responses(means: xr.DataArray, layer: str, nodes: Mapping[int, str]) -> Figure:
-    """Nagamine's Figure 1, from group x lag_ms x node; ``nodes`` gives each one's caption."""
+    """Nagamine's Figure 1: some nodes' mean responses around each phone's onset.
+
+    Parameters
+    ----------
+    means : DataArray, group x lag_ms x node
+        In z-scores, from ``models.onset_averages``.
+    layer : str
+        For the title.
+    nodes : dict of str
+        The nodes to draw, each with its caption.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(
         f"Mean responses of {layer} nodes around each phone's onset",
         1,
@@ -59,7 +74,23 @@ def onset_responses(means: xr.DataArray, layer: str, nodes: Mapping[int, str]) -
 
 
 def psi_matrix(trees: tuple, by_feature: pd.DataFrame, layer: str, n_groups: int = 6) -> Figure:
-    """Nagamine's Figure 2, from ``selectivity.upgma`` and ``selectivity.by_feature``."""
+    """Nagamine's Figure 2: a layer's PSI, in the order of its trees.
+
+    Parameters
+    ----------
+    trees : tuple
+        From ``selectivity.upgma``.
+    by_feature : DataFrame, feature x node
+        From ``selectivity.by_feature``.
+    layer : str
+        For the title.
+    n_groups : int
+        How many groups of nodes get a colour.
+
+    Returns
+    -------
+    Figure
+    """
     psi, node_tree, phone_tree = trees
     figure, axes = new_figure(
         f"Phoneme selectivity in {layer}",
@@ -97,11 +128,26 @@ def psi_matrix(trees: tuple, by_feature: pd.DataFrame, layer: str, n_groups: int
 
 
 def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
-    """A panel for each ``labelling``, a line for each ``role``, and the input as a level."""
+    """A measure against depth, with a line for each model and the input as a level.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each ``role`` and ``layer``. A column ``labelling`` gives a panel for each of its
+        values, and ``low`` and ``high`` give bands.
+    value : str
+        The column to draw.
+    title, unit : str
+        The figure's title, and the label of its vertical axes.
+
+    Returns
+    -------
+    Figure
+    """
     panels = (
         dict(list(table.groupby("labelling", sort=False))) if "labelling" in table else {"": table}
     )
-    n_rows, n_columns = -(-len(panels) // 3), min(len(panels), 3)
+    n_rows, n_columns = math.ceil(len(panels) / 3), min(len(panels), 3)
     figure, axes = new_figure(
         title, n_rows, n_columns, size=(4.5 + 1.7 * n_columns, 0.6 + 2.3 * n_rows), squeeze=False
     )
@@ -114,10 +160,8 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
                 )
                 continue
             # Another model's layers are spread over the same relative depth.
-            depths, colour = (
-                np.linspace(0, len(layers) - 1, len(own)),
-                _ROLES.get(str(role), colour),
-            )
+            depths = np.linspace(0, len(layers) - 1, len(own))
+            colour = _ROLES.get(str(role), colour)
             axis.plot(depths, own[value], "-o", markersize=3, color=colour, label=role)
             if "low" in own:
                 axis.fill_between(depths, own.low, own.high, color=colour, alpha=0.2, linewidth=0)
@@ -137,6 +181,21 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
 def sammon_maps(
     points: pd.DataFrame, layer: str, phone_table: pd.DataFrame | None = None
 ) -> Figure:
+    """Phones laid out by their likeness in a layer, marked by place and by manner.
+
+    Parameters
+    ----------
+    points : DataFrame, phone x (x, y)
+        From ``selectivity.sammon``.
+    layer : str
+        For the title.
+    phone_table : DataFrame, optional
+        By default that of English.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(f"Sammon map of {layer} (correlation distance)", 1, 2, size=(9, 4.8))
     table = phones.table() if phone_table is None else phone_table
     for axis, scheme in zip(axes, ("place", "manner"), strict=True):
@@ -180,6 +239,19 @@ def _label_places(points: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def silencing(table: pd.DataFrame, layer: str) -> Figure:
+    """The accuracy lost on a feature's phones when selective or random nodes are silenced.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From ``selectivity.silencing``, with its losses as shares of the instances.
+    layer : str
+        For the title.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axis = new_figure(f"Silencing nodes of {layer}", size=(8, 3))
     for offset, column, colour, label in (
         (-0.2, "loss_selective", BLUE, "its selective nodes"),
@@ -229,7 +301,24 @@ def node_profile(
 def variants(
     layer: xr.Dataset, name: str, phone: str, nodes: Sequence[int], reuse: Figure | None = None
 ) -> Figure:
-    """Nagamine's Figure 4: each variant's mean auditory spectrogram, and its nodes' responses."""
+    """Nagamine's Figure 4: each variant's mean auditory spectrogram, and its nodes' responses.
+
+    Parameters
+    ----------
+    layer : Dataset
+        One layer's portrait, from ``models.variant_portraits``.
+    name : str
+        That layer's name.
+    phone : str
+    nodes : list of int
+        Up to three nodes to draw.
+    reuse : Figure, optional
+        An earlier figure of this kind to draw in, which is faster.
+
+    Returns
+    -------
+    Figure
+    """
     groups = [group for group in layer.group.values if group.rpartition("/")[0] == phone]
     boxes = [(0.07 + 0.2 * n, 0.18, 0.17, 0.6) for n in range(len(groups))]
     figure, (*panels, course) = quick_figure(

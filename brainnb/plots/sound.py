@@ -55,7 +55,22 @@ def features(
     alignment: pd.DataFrame | None,
     panels: Mapping[tuple[str, str], np.ndarray],
 ) -> Figure:
-    """A waveform above frame x row arrays, each keyed by what its rows and its values are."""
+    """A waveform above arrays of features.
+
+    Parameters
+    ----------
+    title : str
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+    alignment : DataFrame or None
+        With ``start_ms``, ``end_ms`` and ``phone``.
+    panels : dict of ndarray, each shape (frame, row)
+        With a frame every 10 ms. Each key says what the rows are, and what the values are.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axes = new_figure(
         title, 1 + len(panels), size=(9, 1.9 + 1.5 * len(panels)), sharex=True, squeeze=False
     )
@@ -71,7 +86,24 @@ def features(
 def frame_input(
     audio: np.ndarray, alignment: pd.DataFrame, log_mel: np.ndarray, stacked: np.ndarray, frame: int
 ) -> Figure:
-    """Where one frame lies in the sound, and the 720 values that the network gets for it."""
+    """Where one frame lies in the sound, and the 720 values that the network gets for it.
+
+    Parameters
+    ----------
+    audio : ndarray, shape (sample,)
+        At 16 kHz.
+    alignment : DataFrame
+        With ``start_ms``, ``end_ms`` and ``phone``.
+    log_mel : ndarray, shape (frame, band)
+    stacked : ndarray, shape (frame, 720)
+        From ``frontend.stack_context``.
+    frame : int
+        The frame's number.
+
+    Returns
+    -------
+    Figure
+    """
     boxes = (0.07, 0.62, 0.56, 0.2), (0.07, 0.14, 0.56, 0.44), (0.77, 0.14, 0.14, 0.68)
     figure, (wave, mel, inputs) = quick_figure(
         f"The frame that starts at {10 * frame} ms", (9, 3.4), *boxes
@@ -89,7 +121,18 @@ def frame_input(
 
 
 def mel_bank(filters: np.ndarray, power: np.ndarray) -> Figure:
-    """One frame's spectrum above the filters that pool it."""
+    """One frame's spectrum above the filters that pool it.
+
+    Parameters
+    ----------
+    filters : ndarray, shape (band, bin)
+    power : ndarray, shape (bin,)
+        In even steps from 0 to 8000 Hz.
+
+    Returns
+    -------
+    Figure
+    """
     figure, (top, bottom) = new_figure(
         "One frame's spectrum, and the mel filters", 2, size=(9, 3.6), sharex=True
     )
@@ -102,7 +145,19 @@ def mel_bank(filters: np.ndarray, power: np.ndarray) -> Figure:
 
 
 def gammatone_bank(impulse_responses: np.ndarray, band: int = 13) -> Figure:
-    """Höge's Figure 2, from the complex impulse responses (sample x band)."""
+    """Höge's Figure 2: one band's impulse response, and every band's gain.
+
+    Parameters
+    ----------
+    impulse_responses : complex ndarray, shape (sample, band)
+        At 16 kHz.
+    band : int
+        The band in colour, counted from 0.
+
+    Returns
+    -------
+    Figure
+    """
     figure, (left, right) = new_figure(
         f"The gammatone bank, with band {band + 1} in colour", 1, 2, width_ratios=[1, 2]
     )
@@ -130,7 +185,23 @@ def band_modulations(
     rates_hz: np.ndarray,
     spectra: np.ndarray,
 ) -> Figure:
-    """Höge's Figures 3 and 4 for one phone and band; ``spectra`` holds AM and then FM bins."""
+    """Höge's Figures 3 and 4: the modulation of one phone in one band.
+
+    Parameters
+    ----------
+    title : str
+    analytic : complex ndarray, shape (sample,)
+        The band's output, at 16 kHz.
+    deviation_hz : ndarray, shape (sample,)
+        Its frequency minus the band's centre.
+    rates_hz : ndarray, shape (rate,)
+    spectra : ndarray, shape (feature,)
+        A value for each rate of AM, and then for each rate of FM.
+
+    Returns
+    -------
+    Figure
+    """
     boxes = [(x, y, 0.39, 0.3) for y in (0.58, 0.12) for x in (0.09, 0.59)]
     figure, (envelope, deviation, am, fm) = quick_figure(title, (9, 4), *boxes)
     times_ms, n = np.arange(len(analytic)) / _SAMPLES_PER_MS, len(rates_hz)

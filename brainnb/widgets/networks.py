@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 
 from .. import decoding, models, phones, plots, selectivity, speech
 from ..plots.fits import time_course
+from ..plots.networks import architecture, layer_at_work
+from ..plots.nodes import node_profile
 from ..results import Result
 from .explorer import Explorer, choice, slider
 
@@ -32,10 +34,8 @@ def _as_html(rows: pd.DataFrame) -> str:
 
 
 def recogniser(result: Result) -> Explorer:
-    network, transcripts = (
-        models.load_network(result / "network.safetensors"),
-        result.json("examples"),
-    )
+    network = models.load_network(result / "network.safetensors")
+    transcripts = result.json("examples")
     examples = speech.read_corpus(result / "examples")
     layers_of = functools.lru_cache(1)(lambda number: network(examples[number].audio()))
 
@@ -58,7 +58,7 @@ def recogniser(result: Result) -> Explorer:
         return examples[sentence].audio()
 
     def activations(sentence: int, layer: str, phone: str, node: int) -> Figure:
-        return plots.layer_at_work(
+        return layer_at_work(
             layers_of(sentence)[layer], layer, node, examples[sentence].segments, phone
         )
 
@@ -98,7 +98,7 @@ def nodes(result: Result) -> Explorer:
         ]
 
     def profile(layer: str, phone: str, node: int, reuse: Figure | None) -> Figure:
-        return plots.node_profile(layers[layer], layer, phone, node, reuse)
+        return node_profile(layers[layer], layer, phone, node, reuse)
 
     def variants(layer: str, phone: str, node: int, reuse: Figure | None) -> Figure:
         return plots.variants(layers[layer], layer, phone, [node], reuse)
@@ -124,7 +124,7 @@ def architectures(result: Result) -> Explorer:
     clustering, widths = pd.read_csv(result / "davies_bouldin.csv"), result.summary["widths"]
 
     def shape(bottleneck: str) -> Figure:
-        return plots.architecture(bottleneck, widths[bottleneck], clustering)
+        return architecture(bottleneck, widths[bottleneck], clustering)
 
     def row(bottleneck: str) -> str:
         return _as_html(table.loc[[bottleneck]].reset_index())

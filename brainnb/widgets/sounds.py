@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from .. import frontend, plots, speech
+from ..plots.nodes import band_confusions
 from ..results import Result
 from .explorer import Explorer, choice, slider
 
@@ -61,7 +62,7 @@ def bands(result: Result) -> Explorer:
     sounds = result.array("phone_sounds")
 
     def confusions(band: int, phone: str) -> Figure:
-        return plots.band_confusions(counts, frontend.gammatone_centres(), band - 1, phone)
+        return band_confusions(counts, frontend.gammatone_centres(), band - 1, phone)
 
     def band_sound(band: int, phone: str) -> np.ndarray:
         return frontend.gammatone(sounds.sel(label=phone).values)[:, band - 1].real

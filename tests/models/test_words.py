@@ -10,7 +10,7 @@ GOOD = {name: noise(400, ord(name)) for name in "abc"}
 @pytest.mark.parametrize("max_ms", [285, None])
 @pytest.mark.parametrize(
     ("audio", "message"),
-    [(noise(40), "far shorter"), (np.zeros(6400), "silent"), (np.full(6400, 0.1), "silent")],
+    [(noise(40), "last under"), (np.zeros(6400), "silent"), (np.full(6400, 0.1), "silent")],
 )
 def test_one_bad_file_is_refused_by_name(tmp_path, audio, message, max_ms):
     words = write_words(tmp_path, GOOD | {"odd": audio})
@@ -18,7 +18,7 @@ def test_one_bad_file_is_refused_by_name(tmp_path, audio, message, max_ms):
         models.word_activations(models.log_mel_model, words, max_ms)
 
 
-@pytest.mark.parametrize(("lengths_ms", "n_frames"), [([50, 50, 55], 3), ([150, 900, 900], 13)])
+@pytest.mark.parametrize(("lengths_ms", "n_frames"), [([50, 50, 55], 3), ([210, 900, 900], 19)])
 def test_short_sounds_that_belong_together_are_taken(tmp_path, lengths_ms, n_frames):
     words = write_words(tmp_path, {f"w{n}": noise(ms, n) for n, ms in enumerate(lengths_ms)})
     assert models.word_activations(models.log_mel_model, words)["FBK"].shape == (3, n_frames, 40)

@@ -76,13 +76,13 @@ def frame_accuracy(
     }
 
 
-def decoding_graph(
+def prepare_decoding(
     tying: hmm.Tying,
     split: Split,
     language_model: str | Path | None = None,
     cache: Cache | None = None,
-) -> decoding.Graph:
-    """The graph through which a corpus's sentences are decoded.
+) -> tuple[decoding.Graph, Split]:
+    """Build the decoding graph, and choose the sentences that it may be judged on.
 
     Parameters
     ----------
@@ -94,10 +94,14 @@ def decoding_graph(
 
     Returns
     -------
-    Graph
+    graph : Graph
+    judged : Split
+        Tune on its validation part, and score its test part. None of their sentences is in the
+        text of the default language model.
     """
-    sentences = [utterance.words for utterance in split.train]
-    return decoding.sentence_graph(tying, language_model, sentences, cache)
+    judged = split if language_model else speech.separate_sentences(split)
+    text = [utterance.words for utterance in judged.train]
+    return decoding.sentence_graph(tying, language_model, text, cache), judged
 
 
 def tune_decoding(
@@ -110,7 +114,7 @@ def tune_decoding(
     network : Network
     graph : Graph
     split : Split
-        Aligned. Its test part is not used.
+        From ``prepare_decoding``. Its test part is not used.
     cache : Cache, optional
 
     Returns
@@ -176,7 +180,7 @@ def adapt_to_speaker(
     -------
     Network
     """
-    others = mark_recordings(words.stimuli, cache).absent(words.others)
+    others = mark_recordings(words.stimuli).absent(words.others)
     return adapt(network, hmm.align(others, cache), seed=seed)
 
 

@@ -9,6 +9,7 @@ from ... import phones
 from ...speech import read_split
 from ...store import read_json
 from ..training_speech import TrainingSpeech, mark_recordings, outline_marks
+from .architectures import ARCHITECTURES
 
 _UNKNOWN = TrainingSpeech(is_complete=False)
 _TRAINING = "02_dnn_training"
@@ -26,7 +27,7 @@ def upgrade(
     adapted_on = about["notes"].get("adapted_on", [])
     if not adapted_on:
         tensors = {name: value for name, value in tensors.items() if not name.endswith(".scale")}
-    trained_on = _training_speech(path.resolve().parent) + TrainingSpeech(frozenset(adapted_on))
+    trained_on = _training_speech(path.resolve()) + TrainingSpeech(frozenset(adapted_on))
     return about | {
         "format_version": 2,
         "kind": "FeedForward",
@@ -38,8 +39,11 @@ def upgrade(
     }, tensors
 
 
-def _training_speech(folder: Path) -> TrainingSpeech:
+def _training_speech(path: Path) -> TrainingSpeech:
     """What the result around a network tells of the speech that it was trained on."""
+    if path.stem not in ("network", "adapted", *ARCHITECTURES):  # somebody put it there
+        return _UNKNOWN
+    folder = path.parent
     record = _record(folder)
     if record.get("notebook") == _SELECTIVITY:
         return _from_corpus(record["parameters"])

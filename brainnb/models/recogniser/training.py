@@ -83,7 +83,7 @@ def train(
         checkpoint = folder / "checkpoint.safetensors"
         trainer = _Trainer(network, recipe, n_epochs, seed, data, targets)
         trained = trainer.run(checkpoint, pick_device(device))
-        trained.trained_on = mark_recordings(split.train + split.validation, cache)
+        trained.trained_on = mark_recordings(split.train + split.validation)
         trained.save(folder / "network.safetensors")
         checkpoint.unlink(missing_ok=True)
 

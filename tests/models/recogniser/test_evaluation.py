@@ -5,7 +5,7 @@ from brainnb import decoding, models, speech
 
 
 def test_sentences_that_were_trained_on_are_never_scored(network, split, cache):
-    graph = models.decoding_graph(network.tying, split._replace(train=split.train[:3]), cache=cache)
+    graph, _ = models.prepare_decoding(network.tying, split, cache=cache)
     corpus = [split.train[0], split.test[0], split.validation[0], split.test[1]]
     errors = models.sentence_errors(network, graph, decoding.Weights(), corpus, cache)
     assert list(errors.utterance) == [one.name for one in split.test[:2]]
@@ -17,3 +17,11 @@ def test_a_copy_of_a_stimulus_is_not_adapted_on(network, cache, tmp_path):
     copy = dataclasses.replace(stimulus, path=shutil.copy(stimulus.path, tmp_path / "again.opus"))
     adapted = models.adapt_to_speaker(network, speech.StimulusSet([stimulus], [copy, other]), cache)
     assert adapted.training_speech.includes([stimulus, other]) == [False, True]
+
+
+def test_no_judged_sentence_is_in_the_default_language_model(network, split, monkeypatch):
+    monkeypatch.setattr(decoding, "sentence_graph", lambda tying, file, text, cache: text)
+    repeated = [dataclasses.replace(one, name=f"again-{one.name}") for one in split.test]
+    split = split._replace(train=split.train + repeated)
+    text, judged = models.prepare_decoding(network.tying, split)
+    assert judged.test and not set(text) & {one.words for one in judged.test + judged.validation}
