@@ -1,23 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from brainnb import decoding, models
-from brainnb.decoding import search
-from brainnb.decoding.search import Weights
-
-
-@pytest.fixture(scope="module")
-def graph(network, split, cache):
-    return decoding.sentence_graph(network.tying, None, [one.words for one in split.train], cache)
-
-
-def error_rate(graph, scores, part, weights):
-    heard = decoding.decode(graph, scores, weights)
-    return decoding.word_error_rate(decoding.word_errors([one.words for one in part], heard))
+from brainnb.decoding import Graph, Weights, search
 
 
 @pytest.mark.parametrize("best", [Weights(4, 8), Weights(16, -8), Weights(8, 0)])
-def test_tuning_finds_planted_weights(graph, monkeypatch, best):
+def test_tuning_finds_planted_weights(monkeypatch, best):
     said = ("word",) * 100
 
     def decode(graph, scores, weights):
@@ -25,16 +16,12 @@ def test_tuning_finds_planted_weights(graph, monkeypatch, best):
         return [said[n_lost:]]
 
     monkeypatch.setattr(search, "decode", decode)
-    weights, tried = decoding.tune(graph, [np.zeros((1, 1))], [said])
+    weights, tried = decoding.tune(Graph(Path("graph"), None), [np.zeros((1, 1))], [said])
     assert weights == best and tried.wer.min() == 0
 
 
-def test_tuning_makes_up_for_scores_that_are_too_weak(graph, network, split, cache):
-    few = split.validation[:4]
-    weak, weak_test = (
-        [scores / 3 for scores in models.corpus_scores(network, part, cache)]
-        for part in (few, split.test)
-    )
-    weights, _ = decoding.tune(graph, weak, [one.words for one in few])
-    tuned, untuned = (error_rate(graph, weak_test, split.test, one) for one in (weights, Weights()))
-    assert weights.language_weight < 8 and tuned < 0.5 and tuned < untuned - 0.1
+def test_real_sentences_are_mostly_right(network, split, cache):
+    graph = decoding.sentence_graph(network.tying, None, [one.words for one in split.train], cache)
+    heard = decoding.decode(graph, models.corpus_scores(network, split.test, cache))
+    errors = decoding.word_errors([one.words for one in split.test], heard)
+    assert decoding.word_error_rate(errors) < 0.45
