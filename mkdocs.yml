@@ -2,6 +2,21 @@ site_name: brainnb
 theme:
   name: readthedocs
   highlightjs: false
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            filters: public
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
 validation:
   anchors: warn
   omitted_files: warn
@@ -19,5 +34,14 @@ nav:
   - results.md
   - speed.md
   - formats.md
-  - api.md
+  - API:
+      - Overview: api.md
+      - api/speech.md
+      - api/features.md
+      - api/models.md
+      - api/selectivity.md
+      - api/recordings.md
+      - api/rsa.md
+      - api/figures.md
+      - api/results.md
   - architecture.md

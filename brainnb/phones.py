@@ -11,6 +11,8 @@ import pandas as pd
 
 from .text import name_some, read_table
 
+__all__ = ["inventory", "table"]
+
 SILENCE = "sil"
 UNKNOWN = "spn"  # speech whose phones are not known; never trained on or analysed
 SCHEMES = ("place", "manner", "frontness", "closeness", "voicing", "sonority", "kind")
