@@ -23,8 +23,10 @@ _N_COMPONENTS, _BLINK_CORRELATION = 20, 0.7
 _CENTRE_M = (0, 0, 0.04)
 
 
-def read_excerpt(runs: list[Run], table: pd.DataFrame, channels: Channels) -> mne.io.BaseRaw | None:
-    """Up to four minutes of a continuous recording from its first trial on, at 250 Hz or so."""
+def read_excerpt(
+    runs: list[Run], table: pd.DataFrame, channels: Channels, length_s: float = _EXCERPT_S
+) -> mne.io.BaseRaw | None:
+    """A few minutes of a continuous recording from its first trial on, at 250 Hz or so."""
     continuous = [run for run in runs if isinstance(run.data, mne.io.BaseRaw)]
     if not continuous:
         return None
@@ -32,9 +34,9 @@ def read_excerpt(runs: list[Run], table: pd.DataFrame, channels: Channels) -> mn
     raw, events = run.data, table[table.run == run.name]
     factor = max(1, int(raw.info["sfreq"] // _EXCERPT_HZ))
     rate_hz, piece = raw.info["sfreq"] / factor, factor * _EXCERPT_HZ * _PIECE_S
-    start_s = max(0, min(events.onset_s[events.reason == ""].min(), raw.times[-1] - _EXCERPT_S))
+    start_s = max(0, min(events.onset_s[events.reason == ""].min(), raw.times[-1] - length_s))
     first = round(start_s * raw.info["sfreq"])
-    stop = min(raw.n_times, first + round(_EXCERPT_S * raw.info["sfreq"]))
+    stop = min(raw.n_times, first + round(length_s * raw.info["sfreq"]))
     picks = [raw.ch_names.index(name) for name in channels.info.ch_names]
     values = np.empty((len(picks), (stop - first) // factor))
     for at in range(0, factor * values.shape[1], piece):

@@ -27,6 +27,7 @@ from .signals import Cutter
 from .trials import as_shown, leave_out, trial_table, why_left_out
 
 BASELINE_MS = 100
+_PREVIEW_CHANNEL_S = 18_000  # a notebook keeps several copies
 _FOR_CONTINUOUS_DATA = ("highpass_hz", "line_noise_hz", "remove_blinks")
 _LIMITS = ("reject_uv", "reject_ft", "reject_ft_per_cm")
 _FOR_CHANNELS = (
@@ -83,7 +84,7 @@ def first_minutes(
     Returns
     -------
     mne.io.Raw, or None if the recordings are not continuous
-        Up to four minutes at about 250 Hz, not cleaned. Its channels have their kinds and places,
+        A minute or two at about 250 Hz, not cleaned. Its channels have their kinds and places,
         and an annotation ``trial`` marks each kept trigger.
     """
     if person.kind not in ("raw", "bids"):
@@ -92,7 +93,8 @@ def first_minutes(
         runs = open_runs(person, settings)
         table, _ = trial_table(person, runs, list(onsets_ms.index), settings)
         job = _Sensors(person, runs, table, 0 * onsets_ms, settings)
-        return cleaning.read_excerpt(job.runs, table, job.channels)
+        length_s = min(120, _PREVIEW_CHANNEL_S / job.channels.info["nchan"])
+        return cleaning.read_excerpt(job.runs, table, job.channels, length_s)
 
 
 def _from_array(

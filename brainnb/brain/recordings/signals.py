@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from scipy.signal import resample_poly
 
+from ... import jobs
 from .files import naming
 from .runs import Run
 from .settings import Settings
@@ -152,11 +153,15 @@ class Cutter:
         reach = _filter_reach(self.rate_hz, self.settings)
         n_at_once = max(1, int(BATCH_BYTES // (8 * len(picks) * length)))
         span = max(BATCH_BYTES // (8 * len(picks)), 2 * reach)
+        n_bytes = 8.0 * len(picks) * min(raw.n_times, span + length + 2 * reach)
+        jobs.require_memory(n_bytes, f"Filtering {self.run.name}", "Raise highpass_hz.")
         while len(starts):
             # Like MNE, filter each side of a break on its own.
             low, high = edges[np.searchsorted(edges, starts.iloc[0], "right") - 1 :][:2]
             own = starts[starts < min(high, starts.iloc[0] + span)]
-            first, stop = max(low, own.iloc[0] - reach), min(high, own.iloc[-1] + length + reach)
+            # Near a run's ends, take more on the other side: the filter has to fit in the stretch.
+            first = max(low, min(own.iloc[0] - reach, high - 2 * reach))
+            stop = min(high, max(own.iloc[-1] + length + reach, first + 2 * reach))
             with naming(self.run.path):
                 stretch = raw.get_data(picks, first, stop)
             stretch = self._filtered_around_gaps(stretch)
