@@ -80,9 +80,10 @@ def main() -> None:
             1,
         )
 
-    def ours(n_threads: int) -> float:
+    def ours(n_threads: int, distance: str = "correlation") -> float:
         os.environ["BRAINNB_THREADS"] = str(n_threads)
-        return seconds(lambda: rsa.searchlight(responses, models, patches)) / (n_sites * n_windows)
+        whole = seconds(lambda: rsa.searchlight(responses, models, patches, distance=distance))
+        return whole / (n_sites * n_windows)
 
     with threadpool_limits(1):
         timings = {
@@ -91,6 +92,7 @@ def main() -> None:
             "brainnb, one thread": ours(1),
             "brainnb, two threads": ours(2),
         }
+        euclidean = ours(1, "euclidean")
         (block,) = blocks.plan_blocks(patches, n_sites)
         scratch, ranks = kernels.Scratch(400, block), np.empty((n_sites, len(upper[0])), np.float32)
         steps = {
@@ -107,6 +109,7 @@ def main() -> None:
             f"{name:<24}{1000 * each:9.3f} ms an RDM{timings['mne-rsa'] / each:8.0f} x "
             f"mne-rsa{timings['plain NumPy loop'] / each:7.1f} x NumPy"
         )
+    print(f"Euclidean distances, one thread: {1000 * euclidean:.3f} ms an RDM")
     print(
         "two threads over one: "
         f"{timings['brainnb, one thread'] / timings['brainnb, two threads']:.2f}"

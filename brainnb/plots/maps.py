@@ -11,7 +11,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -90,7 +90,7 @@ def one_map(
 
 def _ring_key(figure: Figure, planted: Sequence[str]) -> None:
     if len(planted):
-        place = "outside lower center" if figure.get_layout_engine() else "lower center"
+        place: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
         figure.legend([Line2D([], [], **RING)], ["planted site"], loc=place, fontsize=8)
 
 
@@ -102,7 +102,7 @@ def draw_rows(
     axis.imshow(
         rho.values,
         scale.cmap,
-        scale.norm,
+        Normalize(*scale.get_clim()),
         aspect="auto",
         interpolation="nearest",
         extent=(first_ms, last_ms, n_sites - 0.5, -0.5),

@@ -78,7 +78,8 @@ class Heads(Picture):
         for head, inset in enumerate(self._insets(axis)):
             self._topomap(inset, self._heads == head, nothing, nothing, cmap="Greys", vlim=(0, 1))
         shown = np.isfinite(classes)
-        axis.scatter(*self.places[shown].T, 60, scale.to_rgba(classes[shown]), zorder=9)
+        x, y = self.places[shown].T
+        axis.scatter(x, y, 60, scale.to_rgba(classes[shown]), zorder=9)
 
     def _insets(self, axis: Axes) -> list[Axes]:
         axis.set(xlim=(0, len(self.kinds)), ylim=(0, 1), aspect="equal")
@@ -139,11 +140,12 @@ class Electrodes(Picture):
         self, axis: Axes, values: np.ndarray, scale: ScalarMappable, is_significant: np.ndarray
     ) -> None:
         axis.scatter(
-            *self.places.T,
+            self.places[:, 0],
+            self.places[:, 1],
             140 if len(values) <= _MAX_NAMES else 40,
             scale.to_rgba(np.asarray(values, float)),
-            edgecolors=np.where(is_significant, "black", "#bbbbbb"),
-            linewidths=np.where(is_significant, 2, 0.6),
+            edgecolors=np.where(is_significant, "black", "#bbbbbb").tolist(),
+            linewidths=np.where(is_significant, 2, 0.6).tolist(),
         )
         if len(values) <= _MAX_NAMES:
             for name, place in zip(self.names, self.places, strict=True):
