@@ -74,6 +74,7 @@ def cluster_extent(extent: xr.DataArray, title: str) -> Figure:
     -------
     Figure
     """
+    title += f": {extent.note}" if "note" in extent.attrs else ""
     figure, axes = new_figure(title, 1, len(extent), sharey=True, squeeze=False)
     for axis, side in zip(axes[0], extent, strict=True):
         _draw_layers(axis, side)

@@ -258,7 +258,7 @@ def best_layer_map(best: xr.DataArray, layers: Sequence[str]) -> Figure:
     """
     picture = picture_of(best.site)
     title = "The layer that fits best, where any is significant"
-    title += "" if best.notnull().any() else ": nowhere"
+    title += "" if best.notnull().any() else f": {best.attrs.get('note', 'nowhere')}"
     figure, axis = new_figure(title, size=(9, np.clip(7.6 * picture.aspect, 1.6, 4.8) + 0.5))
     palette = ListedColormap([layer_colour(name, layers) for name in layers])
     scale = colour_scale(-0.5, len(layers) - 0.5, palette)

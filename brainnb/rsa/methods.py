@@ -99,7 +99,8 @@ def headline(found: Mapping[str, Any], alpha: float, n_permutations: int) -> str
         for role, name in _CONTROLS.items()
         if found[f"beats_{role}"] is not None
     ]
-    against = f"It {', and '.join(verdicts)}." if verdicts else "With no audio, it has no controls."
+    no_audio = "With no audio, it has no acoustic or untrained controls."
+    against = f"It {', and '.join(verdicts)}." if verdicts else no_audio
     too_few = f"\nNo p can be under {alpha:g} with {n_permutations} permutations."
     return f"{in_maps}\n{in_region}\n{against}{too_few if alpha * n_permutations <= 1 else ''}"
 

@@ -127,7 +127,13 @@ def cluster_extent(
         "latency_ms": test.latency_ms.values,
     }
     counted = "significant sites" if are_apart else "sites in the largest cluster"
-    return xr.DataArray(extents, coords, tuple(coords), "extent_sites", {"long_name": counted})
+    attrs = {"long_name": counted} | _note_if_untested(test)
+    return xr.DataArray(extents, coords, tuple(coords), "extent_sites", attrs)
+
+
+def _note_if_untested(test: xr.Dataset) -> dict[str, str]:
+    """An attribute for a figure's title, so that untested never reads as not significant."""
+    return {"note": "the maps were not tested"} if test.p_corrected.isnull().all() else {}
 
 
 def layer_table(test: xr.Dataset, extent: xr.DataArray) -> pd.DataFrame:
@@ -227,7 +233,9 @@ def best_layer(test: xr.Dataset, alpha: float = 0.01) -> xr.DataArray:
     """
     test = _with_all_axes(test)
     peaks = test.rho.where(test.p_corrected < alpha, -np.inf).max("latency_ms")
-    return peaks.argmax("layer").where(np.isfinite(peaks.max("layer"))).rename("best_layer")  # type: ignore[union-attr]
+    best: Any = peaks.argmax("layer")
+    best = best.where(np.isfinite(peaks.max("layer"))).rename("best_layer")
+    return best.assign_attrs(_note_if_untested(test))
 
 
 def propose_bottleneck(

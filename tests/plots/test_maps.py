@@ -93,7 +93,13 @@ def test_every_map_is_drawn_and_says_how_it_is_marked(kind):
         figure.savefig(io.BytesIO(), dpi=30)
         assert figure is best or "corrected p < 0.01" in figure.get_suptitle()
     untested = test.assign(p_corrected=np.nan * test.p_corrected)
-    assert "not tested" in plots.layer_maps(untested, 0.01).get_suptitle()
+    extent = stats.cluster_extent(untested, brain.adjacency(test.site))
+    for figure in (
+        plots.layer_maps(untested, 0.01),
+        plots.best_layer_map(stats.best_layer(untested), ["A", "B"]),
+        plots.cluster_extent(extent, "Extent"),
+    ):
+        assert "not tested" in figure.get_suptitle()
 
 
 def test_each_kind_of_sensor_has_a_head_with_the_nose_up_and_the_left_on_the_left():
