@@ -20,7 +20,7 @@ from .canvas import (
 )
 
 # None of these is a layer's colour.
-_CONTROL_COLOURS = [GREY, "#7b3294", "#e7298a", "#a6a000", "#1b5e20", "#8c510a"]
+_CONTROL_COLOURS = [GREY, "#8c510a", "#e7298a", "#a6a000", "#1b5e20", "#7b3294"]
 
 
 def _draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None) -> None:

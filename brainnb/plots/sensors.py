@@ -69,9 +69,9 @@ class Heads(Picture):
     ) -> None:
         colours = {"cmap": scale.cmap, "vlim": scale.get_clim()}
         for head, inset in enumerate(self._insets(axis)):
-            own = (self._heads == head) & np.isfinite(values)
-            if own.any():
-                self._topomap(inset, own, values, is_significant, **colours)
+            # A sensor without a value stays blank. Left out, it would take its neighbours' colour.
+            own = self._heads == head
+            self._topomap(inset, own, np.nan_to_num(values), is_significant, **colours)
 
     def paint_classes(self, axis: Axes, classes: np.ndarray, scale: ScalarMappable) -> None:
         nothing = np.zeros(len(classes))

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from ..stats.group import SIGN_FLIPS
 from ._engine.opening import People, rdm_source
-from .pairs import pair_table
 from .significance import SHUFFLES
 
 _CONTROLS = {"untrained": "the untrained network", "acoustic": "the acoustic controls"}
@@ -135,7 +134,7 @@ def methods_paragraph(
     responses = "Simulated responses" if simulated else "Responses"
     who = "one person" if test.n_people == 1 else f"{test.n_people} people"
     drawn = "stimuli" if test.n_people == 1 else "people and stimuli"
-    n_stimuli, name = len(pair_table(models)[0]), Path(used["model"] or "dnn").name
+    n_stimuli, name = used["n_stimuli"], Path(used["model"] or "dnn").name
     return (
         f"{responses} of {who} to {n_stimuli} stimuli were compared with "
         f"{models.sizes['layer']} layers of the model {name} by spatiotemporal searchlight "

@@ -114,3 +114,11 @@ def test_electrodes_are_named_rows_against_latency():
     axis = plots.layer_maps(made_up_test(SITES["unplaced"]())[0], 0.01).axes[0]
     assert [label.get_text() for label in axis.get_yticklabels()][:23] == NAMES[:23]
     assert axis.get_xlim() == (-5, 45)
+
+
+def test_sensors_without_a_value_do_not_take_the_colour_of_the_others():
+    test, _ = made_up_test(SITES["eeg"]())
+    picture, is_left = maps.picture_of(test.site), test.x_mm.values < 0
+    figure = maps.one_map(picture, np.where(is_left, 1, np.nan), is_left, "", maps.rho_scale(test))
+    image = figure.axes[0].child_axes[0].images[0].get_array()
+    assert image[48, 25] > 0.9 and image[48, 70] == 0
