@@ -93,21 +93,21 @@ def _after_background_ms(power: np.ndarray, level: np.ndarray, rise_ms: int) -> 
         return None
     is_louder = (bands > background * _ratio(_STEADY_DB)).any(axis=0)
     is_quieter = (bands < background * _ratio(-_STEADY_DB)).any(axis=0)
-    stands_out = bands.sum(axis=0) > background.sum() * _ratio(_STEADY_DB / 2)
+    total = bands.sum(axis=0) / (background.sum() + 1e-30)
+    stands_out, sinks = total > _ratio(_STEADY_DB / 2), total < _ratio(-_STEADY_DB / 2)
     onset_ms = _first_event_ms(
         is_louder & (level > _ratio(-_SILENCE_DB)), stands_out & (level > _ratio(-_FAINT_DB))
     )
     lead_in_ms = onset_ms - rise_ms
-    well_over = bands[:, onset_ms:].sum(axis=0) > background.sum() * _ratio(2 * _STEADY_DB)
-    is_swell = not well_over[: 2 * _LONGEST_CONSONANT_MS].any()
+    is_swell = total[onset_ms:][: 2 * _LONGEST_CONSONANT_MS].max() < _ratio(2 * _STEADY_DB)
     if lead_in_ms < _SHORTEST_LEAD_IN_MS or is_swell:
         return None
     if lead_in_ms >= _LONGEST_CONSONANT_MS:
-        strays = (is_quieter | stands_out)[rise_ms + 20 : rise_ms + _LONGEST_CONSONANT_MS]
+        strays = (stands_out | sinks)[rise_ms + 20 : rise_ms + _LONGEST_CONSONANT_MS]
         return onset_ms if strays.mean() < 0.3 else None
     lasts = is_quieter[onset_ms:].mean() < 0.02
-    returns = not stands_out[onset_ms + _LONGEST_CONSONANT_MS :].all()
-    return onset_ms if lasts and returns else None
+    ends_the_file = total[-_PAUSE_MS:].min() < _ratio(_STEADY_DB)
+    return onset_ms if lasts and ends_the_file else None
 
 
 def _with_weak_hiss_ms(power: np.ndarray, rise_ms: int) -> int:

@@ -116,5 +116,4 @@ def test_real_words_after_room_noise(data):
 def test_natural_sounds_are_all_read_and_start_early(data):
     clips = speech.read_stimuli(data / "ecog-sounds" / "wav").stimuli
     onsets_ms = [clip.onset_ms for clip in clips]
-    assert len(clips) == 165 and np.median(onsets_ms) < 20
-    assert sum(ms > 110 for ms in onsets_ms) <= 2  # two do open with a steady, quiet background
+    assert len(clips) == 165 and np.median(onsets_ms) < 20 and max(onsets_ms) < 110
