@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from brainnb import brain, models, results, rsa, speech
+from brainnb.brain.simulation.effects import random_effects
 
 
 def main(results_dir: Path) -> None:
@@ -25,7 +26,7 @@ def main(results_dir: Path) -> None:
     rdms, tables = rsa.model_rdms(layers), []
     for seed in range(12):
         effects, cache = (
-            brain.random_effects(layers, seed),
+            random_effects(layers, seed),
             results.Cache(None, results_dir / "cache"),
         )
         people = brain.open_study(brain.simulate_study(layers, effects, sites, cache, seed=seed))

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from brainnb import brain, models, results, rsa, speech, stats
+from brainnb.brain.simulation.effects import usual_effects
 from brainnb.rsa._engine.blocks import plan_blocks
 
 LATENCIES_MS = range(0, 251, 10)
@@ -24,7 +25,7 @@ def main(results_dir: Path, words_dir: str) -> None:
     network = models.load_model(
         "dnn", {"02": results.Result(results_dir / "02_dnn_training")}, words
     )
-    layers, effects = models.word_activations(network, words.stimuli), brain.usual_effects()
+    layers, effects = models.word_activations(network, words.stimuli), usual_effects()
     folder = brain.simulate_study(
         layers, effects, sites, results.Cache(results_dir / "cache"), sample_rate_hz=1000
     )

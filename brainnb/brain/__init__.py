@@ -19,10 +19,10 @@ from .recordings.files import find_people
 from .recordings.preparation import first_minutes
 from .recordings.settings import Settings
 from .recordings.study import Prepared, prepare_study
-from .simulation.effects import Effect, central_site, random_effects, recovery, usual_effects
+from .simulation.effects import Effect, central_site, recovery
 from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
-from .studies import is_simulated, open_study, recorded_stimuli, study_sites
+from .studies import open_study, study_sites
 
 __all__ = [
     "Effect",
@@ -41,14 +41,11 @@ __all__ = [
     "find_people",
     "first_minutes",
     "is_on_cortex",
-    "is_simulated",
     "load_study",
     "open_study",
     "patch_radius_mm",
     "patches",
     "prepare_study",
-    "random_effects",
-    "recorded_stimuli",
     "recovery",
     "reference_channels",
     "region_patch",
@@ -57,7 +54,6 @@ __all__ = [
     "template_head",
     "to_stc",
     "unplanted",
-    "usual_effects",
     "usual_region",
     "write_example_study",
     "write_maps",

@@ -176,18 +176,7 @@ def study_sites(people: People) -> xr.DataArray:
 
 
 def recorded_stimuli(people: People) -> list[str]:
-    """Every stimulus that anybody heard.
-
-    Parameters
-    ----------
-    people : dict of DataArray
-        As from ``open_study``.
-
-    Returns
-    -------
-    list of str
-        The labels, sorted.
-    """
+    """Every stimulus that anybody heard, sorted."""
     axes = [
         axis
         for person in people.values()
@@ -198,15 +187,4 @@ def recorded_stimuli(people: People) -> list[str]:
 
 
 def is_simulated(people: People) -> bool:
-    """Whether anybody's data come from a simulation.
-
-    Parameters
-    ----------
-    people : dict of DataArray
-        As from ``open_study``.
-
-    Returns
-    -------
-    bool
-    """
     return any(person.attrs.get("simulated") for person in people.values())

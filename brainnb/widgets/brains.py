@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 from .. import brain, rsa
+from ..brain.studies import is_simulated, recorded_stimuli
 from ..plots import fits, maps
 from ..plots.sensors import Electrodes
 from ..results import Result
@@ -113,7 +114,7 @@ def recordings(result: Result) -> Explorer:
     people = brain.open_study(result.folder)
 
     def word_choices(person: str) -> list[str]:
-        return brain.recorded_stimuli({person: people[person]})
+        return recorded_stimuli({person: people[person]})
 
     def response(person: str, word: str) -> Figure:
         own = people[person]
@@ -128,5 +129,5 @@ def recordings(result: Result) -> Explorer:
         {"person": choice(people), "word": choice()},
         [response],
         {"word": word_choices},
-        brain.is_simulated(people),
+        is_simulated(people),
     )
