@@ -28,6 +28,7 @@ nav:
   - your-data.md
   - your-speech.md
   - your-models.md
+  - encoding.md
   - teaching.md
   - glossary.md
   - methods.md
@@ -42,6 +43,7 @@ nav:
       - api/selectivity.md
       - api/recordings.md
       - api/rsa.md
+      - api/encoding.md
       - api/figures.md
       - api/results.md
   - architecture.md

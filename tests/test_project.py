@@ -25,6 +25,7 @@ ANALYSES = {
     "selectivity",
     "brain",
     "rsa",
+    "encoding",
 }
 MAY_IMPORT = {
     "speech": {"phones", "downloads"},
@@ -34,6 +35,7 @@ MAY_IMPORT = {
     "decoding": {"phones", "speech", "hmm"},
     "selectivity": {"phones"},
     "brain": {"speech", "downloads"},
+    "encoding": {"models"},
     "plots": {"phones"},
     "widgets": ANALYSES | {"plots", "results"},
     "cli": {"results"},

@@ -1,0 +1,1 @@
+"""Nested lagged ridge regression. ``definition`` says what it computes, and the rest is speed."""
