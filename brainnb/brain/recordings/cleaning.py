@@ -1,5 +1,6 @@
 """Cleaning across channels: projectors, reference, blinks and bad channels, as one matrix a run."""
 
+import warnings
 from dataclasses import dataclass
 
 import mne
@@ -19,7 +20,7 @@ from .trials import BAD, BREAK
 _EXCERPT_S, _EXCERPT_HZ, _PIECE_S = 240, 250, 20
 _BLINK_V, _BLINK_SPREADS = 40e-6, 5  # a blink is larger than both
 _FOREHEAD_M = 0.06
-_N_COMPONENTS, _BLINK_CORRELATION = 20, 0.7
+_N_COMPONENTS, _ICA_STEPS, _BLINK_CORRELATION = 20, 100, 0.7
 _CENTRE_M = (0, 0, 0.04)
 
 
@@ -169,9 +170,11 @@ def fit_blinks(
     rank = sum(mne.compute_rank(raw.copy().pick(good), tol=1e-6, tol_kind="relative").values())
     if rank < 2:
         raise ValueError(f"remove_blinks needs more channels than {name} has: {name_some(good)}.")
-    ica = mne.preprocessing.ICA(min(_N_COMPONENTS, rank), random_state=0)
-    # Components of plain noise never settle, which does no harm to the blink's.
-    ica.fit(raw, good, decim=2, verbose="error")
+    ica = mne.preprocessing.ICA(min(_N_COMPONENTS, rank), max_iter=_ICA_STEPS, random_state=0)
+    with warnings.catch_warnings():
+        # A blink's component settles in a few steps, and those of plain noise never do.
+        warnings.filterwarnings("ignore", "FastICA did not converge")
+        ica.fit(raw, good, decim=2)
     eyes = eye_channels(raw.info)
     ica.exclude = ica.find_bads_eog(raw, eyes, _BLINK_CORRELATION, measure="correlation")[0]
     return ica
