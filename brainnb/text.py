@@ -25,18 +25,31 @@ def read_table(path: str | Path, columns: Sequence[str]) -> pd.DataFrame:
     """
     text = unicodedata.normalize("NFC", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = [[cell.strip() for cell in row] for row in reader]
+        rows = _split_rows(text, separator)
         for number, row in enumerate(rows):
             header = [cell.lower() for cell in row]
             if set(columns) <= set(header):
+                if twice := [name for name in columns if header.count(name) > 1]:
+                    raise ValueError(f"{path} has more than one column {twice[0]!r}.")
                 body = [
                     (cells + [""] * len(header))[: len(header)]
                     for cells in rows[number + 1 :]
-                    if any(cells) and cells != row
+                    if any(cells) and (cells != row or len(row) == 1)
                 ]
                 return pd.DataFrame(body, columns=header, dtype=str)
     raise ValueError(f"{path} has no header row with the columns {', '.join(columns)}.")
+
+
+def _split_rows(text: str, separator: str) -> list[list[str]]:
+    # Programs that write tabs quote nothing, and there a stray " must not swallow the next rows.
+    parts = text.split("\n") if separator == "\t" else [text]
+    rows = []
+    for part in parts:
+        is_quoted = separator != "\t" or part.count('"') % 2 == 0
+        quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+        file = io.StringIO(part)
+        rows += csv.reader(file, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    return [[cell.strip() for cell in row] for row in rows]
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:

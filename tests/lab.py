@@ -130,7 +130,7 @@ def write_named(folder, stem, layout, names, first=1):
     if layout == "epo.fif":
         as_epochs(raw).save(folder / f"{stem}-epo.fif")
     elif layout == "epo.set":
-        as_epochs(raw).export(folder / f"{stem}.set")
+        as_epochs(raw).set_annotations(None).export(folder / f"{stem}.set")
     elif layout == "fif":
         raw.crop(0.5).save(folder / f"{stem}_raw.fif")
     else:

@@ -18,3 +18,13 @@ def test_written_text_is_never_a_formula(tmp_path):
         pd.DataFrame({"=a": ["=1+1"], "n": [-2]}, pd.Index(["@b"], name="who")), tmp_path / "t.csv"
     )
     assert (tmp_path / "t.csv").read_text().split() == ["who,'=a,n", "'@b,'=1+1,-2"]
+
+
+def test_a_stray_quote_among_tabs_swallows_no_row(tmp_path):
+    (tmp_path / "a.tsv").write_text('onset\tword\n1\t"oh\n2\tno"\n3\t"a b"\n')
+    assert text.read_table(tmp_path / "a.tsv", ["word"]).word.tolist() == ['"oh', 'no"', "a b"]
+
+
+def test_a_list_of_words_may_hold_its_own_heading(tmp_path):
+    (tmp_path / "a.csv").write_text("word\ncat\nword\n")
+    assert text.read_table(tmp_path / "a.csv", ["word"]).word.tolist() == ["cat", "word"]

@@ -213,7 +213,7 @@ def _place_electrodes(
             f"The electrodes of {name} ({name_some(names, 4)}) have no plausible places, in "
             f"{montage or 'the files or the 10-05 system'}. Set montage to their cap, such as "
             "biosemi128 or GSN-HydroCel-128, or to a file. If they lie on or in the brain, set "
-            "channels to ecog or seeg."
+            "channels to ecog or seeg; to leave them out, set it to meg."
         )
     points[~is_own] = np.nan
     for one, point in zip(names, points, strict=True):

@@ -121,9 +121,10 @@ class Cleaner:
         """A run's own projectors, and then the reference. Neither draws on a bad channel."""
         evoked = as_evoked(info).apply_proj()
         if self.settings.reference:
-            if not of_kinds(info, ("eeg", *INTRACRANIAL)):
+            kinds = [kind for kind in ("eeg", *INTRACRANIAL) if of_kinds(info, [kind])]
+            if not kinds:
                 raise ValueError("reference is for electrodes, and no channel in use is one.")
-            evoked.set_eeg_reference(reference_channels(info, self.settings))
+            evoked.set_eeg_reference(reference_channels(info, self.settings), ch_type=kinds)
         return as_matrix(evoked)
 
     def after_reference(self) -> np.ndarray:

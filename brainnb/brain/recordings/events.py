@@ -9,6 +9,7 @@ from typing import Any
 import mne
 import numpy as np
 import pandas as pd
+import pymatreader
 
 from ...text import name_some, read_table
 
@@ -139,12 +140,10 @@ def column_of(table: pd.DataFrame | None, name: str, path: Path) -> pd.Series:
     return table[columns[name.lower()]].map(_cell)
 
 
-def of_epochs(
-    epochs: mne.BaseEpochs, path: Path, label_column: str | None, has_codes: bool = True
-) -> pd.DataFrame:
+def of_epochs(epochs: mne.BaseEpochs, path: Path, label_column: str | None) -> pd.DataFrame:
     """A row for each epoch, and one for each that was dropped before the file was saved."""
     names = {code: name for name, code in epochs.event_id.items()}
-    is_real = has_codes and not _may_be_made_up(epochs.event_id)
+    is_real = not _may_be_made_up(epochs.event_id)
     is_real = is_real and not any(code in _MNE_OWN_CODES for code in names)
     codes = {code: str(code) if is_real else _code_in(name) for code, name in names.items()}
     present = new_events(
@@ -165,3 +164,35 @@ def of_epochs(
     absent = new_events(reason=dropped.values())
     both = pd.concat([present.set_axis(epochs.selection), absent.set_axis(list(dropped))])
     return both.sort_index(kind="stable").reset_index(drop=True)
+
+
+def of_eeglab_epochs(path: Path, label_column: str | None) -> pd.DataFrame:
+    """Each epoch's event at its time zero. MNE would join its name with all later ones'."""
+    variables = pymatreader.read_mat(path, variable_names=["EEG", "epoch"])
+    fields = variables.get("EEG", variables)["epoch"]
+    rows = pd.DataFrame(
+        [
+            {
+                name.removeprefix("event"): np.ravel(np.array(values[n], object))
+                for name, values in fields.items()
+            }
+            for n in range(len(fields["eventtype"]))
+        ]
+    )
+    at_zero = [np.abs(latencies.astype(float)).argmin() for latencies in rows.latency]
+    rows = rows.apply(
+        lambda column: [_item(cells, at) for cells, at in zip(column, at_zero, strict=True)]
+    )
+    names = rows["type"].map(_cell)
+    return new_events(
+        event=names,
+        code=names.map(_code_in),
+        label=column_of(rows, label_column, path) if label_column else [""] * len(rows),
+        trial=range(len(rows)),
+    )
+
+
+def _item(cells: np.ndarray, at: int) -> object:
+    """EEGLAB leaves a field empty where an event has none, and holds whole numbers as floats."""
+    cell = cells[at] if at < len(cells) and np.size(cells[at]) == 1 else ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

@@ -97,11 +97,15 @@ def _interval_errors_s(
     for name, cells in log.items():
         times = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
         steps = np.diff(times)[compared]
-        is_clock = len(steps) and (time_column or np.mean(steps > 0) > 0.9)
+        if time_column and name == time_column.lower() and times.isna().all():
+            raise ValueError(f"The column {name!r} of {where} holds no numbers.")
+        is_clock = np.isfinite(steps).any() and (time_column or np.mean(steps > 0) > 0.9)
         if re.fullmatch(pattern, str(name)) and is_clock:
             errors_s = min((abs(steps * unit - intervals_s) for unit in _UNITS_S), key=np.nanmedian)
-            is_wrong = ~(errors_s <= _SLACK_S + _CLOCK_ERROR * intervals_s)
-            outcomes.append((is_wrong.sum(), errors_s.max(), name, is_wrong.argmax(), errors_s))
+            is_wrong = errors_s > _SLACK_S + _CLOCK_ERROR * intervals_s
+            outcomes.append(
+                (is_wrong.sum(), np.nanmax(errors_s), name, is_wrong.argmax(), errors_s)
+            )
     if not outcomes:
         return []
     n_wrong, largest_s, name, first, errors_s = min(outcomes, key=lambda outcome: outcome[:2])

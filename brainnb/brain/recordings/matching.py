@@ -15,6 +15,7 @@ from .files import in_order
 
 BY_NAME_IN_MAPPING = "its name in the mapping"
 _BY_NAME = "its name"
+_MOST_TAGS = 9
 
 
 class Match(NamedTuple):
@@ -129,20 +130,21 @@ class Matcher:
 def are_listed(events: pd.DataFrame, names: Sequence[str], matcher: Matcher) -> pd.Series:
     """Which events a list names: whole, by some of their tags, by their code or by their label."""
     fields = [
-        [*map(event_key, tags(event)), *[""] * (9 - len(tags(event)))][:9] + [code, label]
+        [*map(event_key, tags(event)), *[""] * _MOST_TAGS][:_MOST_TAGS] + [code, label]
         for event, code, label in zip(
             events.event, events.code, events.label.map(stimulus_label).map(event_key), strict=True
         )
     ]
-    parts = pd.DataFrame(fields, events.index, range(11))
+    parts = pd.DataFrame(fields, events.index, [*range(_MOST_TAGS), "code", "label"])
     listed = pd.Series(False, events.index)
     for name in map(str, names):
         has_all = pd.Series(True, events.index)
         for tag in tags(name):
             hits = (parts == event_key(stimulus_label(tag))) & (parts != "")
-            if matcher.stimulus(tag) and not tag.isdigit() and hits.any(axis=None):
+            if matcher.stimulus(tag) and hits.any(axis=None):
                 # "press" means the kind in "press/cat", and then not the word in "sound/press".
-                hits = hits[[hits.any().idxmax()]]
+                first = hits.any().idxmax()
+                hits = hits[[first, "code"] if first != "label" else [first]]
             has_all &= hits.any(axis=1)
         listed |= has_all
     return listed

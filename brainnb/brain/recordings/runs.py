@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mne
+import mne_bids
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -67,8 +68,6 @@ def _open_evoked(path: Path) -> tuple[mne.BaseEpochs, pd.DataFrame]:
 def _open_bids(
     path: Path, label_column: str | None, triggers: str | None
 ) -> tuple[mne.io.BaseRaw, pd.DataFrame]:
-    import mne_bids
-
     with naming(path):
         place = mne_bids.get_bids_path_from_fname(path, check=False)
         table = events_file(path)
@@ -103,8 +102,7 @@ def _open_loose(
         except TypeError as error:
             if suffix != ".set" or "number of trials" not in str(error):
                 raise
-            epochs = mne.read_epochs_eeglab(path)
-            return epochs, events.of_epochs(epochs, path, label_column, has_codes=False)
+            return mne.read_epochs_eeglab(path), events.of_eeglab_epochs(path, label_column)
     found = _triggers(raw, path, label_column, triggers)
     return raw, found.replace({"event": _NOT_EVENTS}) if suffix == ".set" else found
 

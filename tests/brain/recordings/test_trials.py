@@ -9,6 +9,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from lab import WORDS, expected_numbers, numbers_by_word, prepare
+from scipy.io import loadmat, savemat
 
 from brainnb.brain.recordings.matching import read_mapping
 
@@ -263,3 +264,21 @@ def test_numbered_conditions_are_matched_only_where_that_is_certain(tmp_path, wo
             prepare(tmp_path, words, mask="all")
     else:
         assert (lab.only(prepare(tmp_path, words, mask="all")).sel(stimulus=expected) == 2).all()
+
+
+def test_ignoring_a_code_leaves_the_stimulus_of_that_number(tmp_path):
+    columns = {"trial_type": ["sound", "sound", "sound", "key"], "value": [9, 9, 9, 2]}
+    lab.write_bids(tmp_path, columns | {"item": ["1", "2", "3", None]})
+    prepared = prepare(tmp_path, list("123"), label_column="item", ignore_events=["2"])
+    assert numbers_by_word(prepared) == expected_numbers(list("123"))
+
+
+def test_an_eeglab_epoch_is_the_event_at_its_time_zero(tmp_path):
+    lab.write_named(tmp_path, "ann", "epo.set", WORDS)
+    saved = {name: value for name, value in loadmat(tmp_path / "ann.set").items() if name[0] != "_"}
+    for number, epoch in enumerate(saved["epoch"].ravel()):
+        epoch["eventtype"] = np.array([7.0, number + 1.0, 9.0], object)
+        epoch["eventlatency"] = np.array([-150.0, 0.0, 300.0], object)
+    savemat(tmp_path / "ann.set", saved)
+    prepared = prepare(tmp_path, mapping=dict(enumerate(WORDS, 1)), ignore_events=[9])
+    assert numbers_by_word(prepared) == expected_numbers(WORDS)
