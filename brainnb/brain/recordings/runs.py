@@ -98,13 +98,15 @@ def _open_loose(
             options = {"mrk": beside["mrk"], "elp": beside["elp"][0], "hsp": beside["hsp"][0]}
     with naming(path):
         try:
-            raw = mne.io.read_raw(path, **options)
+            data = mne.io.read_raw(path, **options)
         except TypeError as error:
             if suffix != ".set" or "number of trials" not in str(error):
                 raise
-            return mne.read_epochs_eeglab(path), events.of_eeglab_epochs(path, label_column)
-    found = _triggers(raw, path, label_column, triggers)
-    return raw, found.replace({"event": _NOT_EVENTS}) if suffix == ".set" else found
+            data = mne.read_epochs_eeglab(path)
+    if isinstance(data, mne.BaseEpochs):
+        return data, events.of_eeglab_epochs(path, label_column)
+    found = _triggers(data, path, label_column, triggers)
+    return data, found.replace({"event": _NOT_EVENTS}) if suffix == ".set" else found
 
 
 def _triggers(

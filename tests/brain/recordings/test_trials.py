@@ -276,6 +276,7 @@ def test_ignoring_a_code_leaves_the_stimulus_of_that_number(tmp_path):
 def test_an_eeglab_epoch_is_the_event_at_its_time_zero(tmp_path):
     lab.write_named(tmp_path, "ann", "epo.set", WORDS)
     saved = {name: value for name, value in loadmat(tmp_path / "ann.set").items() if name[0] != "_"}
+    saved["event"] = np.repeat(saved["event"], 3, axis=-1)
     for number, epoch in enumerate(saved["epoch"].ravel()):
         epoch["eventtype"] = np.array([7.0, number + 1.0, 9.0], object)
         epoch["eventlatency"] = np.array([-150.0, 0.0, 300.0], object)
