@@ -101,7 +101,7 @@ class ResponseRdms(RdmSource):
     def describe(self) -> str:
         sizes = self.patches.sum(axis=1)
         n_small = self._is_too_small(sizes).sum() if self.distance == "auto" else 0
-        patch = "one site" if sizes.max() == 1 else f"{sizes.mean():.3g} sites"
+        patch = "one site" if sizes.max() == 1 else f"{sizes.mean().round(1):g} sites"
         patch += " on average" if sizes.min() < sizes.max() else ""
         patterns = f"between response patterns of {patch} in windows of {self.window_ms:g} ms"
         if n_small == len(sizes):
