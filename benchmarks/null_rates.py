@@ -1,4 +1,4 @@
-"""How often do one person's tests reject a true null? Each should do so about 5% of the time.
+"""How often do one person's tests reject a true null? At most 5% of the time is right.
 
     python benchmarks/null_rates.py [N_STUDIES]
 
