@@ -9,7 +9,8 @@ from searchlight import seconds
 from sklearn.metrics import davies_bouldin_score
 from threadpoolctl import threadpool_limits
 
-from brainnb import frontend, selectivity, speech
+from brainnb import frontend, speech
+from brainnb.selectivity.clustering import davies_bouldin_test
 
 
 def filter_banks() -> None:
@@ -45,8 +46,8 @@ def shuffles() -> None:
             lambda: [davies_bouldin_score(values, random.permutation(labels)) for _ in range(40)]
         )
     )
-    selectivity.davies_bouldin_test(values, labels, 8)
-    ours = seconds(lambda: selectivity.davies_bouldin_test(values, labels, 5000), 1)
+    davies_bouldin_test(values, labels, 8)
+    ours = seconds(lambda: davies_bouldin_test(values, labels, 5000), 1)
     print(
         f"5000 shuffles: {ours:.1f} s, against {theirs:.0f} s (from 40) in scikit-learn: "
         f"{theirs / ours:.0f} times"

@@ -22,6 +22,7 @@ from brainnb import decoding, frontend, jobs, models, results, speech
 from brainnb.models.recogniser import training
 from brainnb.models.recogniser.batches import batches, frame_targets
 from brainnb.models.recogniser.recipes import RECIPES, Recipe
+from brainnb.speech.audio import SAMPLE_RATE_HZ
 
 
 def sphinx(language_model: str) -> pocketsphinx.Decoder:
@@ -135,7 +136,7 @@ def main(results_dir: Path) -> None:
         with threadpool_limits(1):
             started = time.perf_counter()
             recognise()
-        speed = sum(map(len, sounds)) / speech.SAMPLE_RATE_HZ / (time.perf_counter() - started)
+        speed = sum(map(len, sounds)) / SAMPLE_RATE_HZ / (time.perf_counter() - started)
         print(f"{name}: {speed:.1f} times real time, from audio to words, on one core")
 
 

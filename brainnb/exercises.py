@@ -8,6 +8,9 @@ import numpy as np
 from scipy import special, stats
 
 from . import frontend, models, selectivity
+from .frontend.mel import frames
+
+__all__ = ["check"]
 
 
 class _Exercise(NamedTuple):
@@ -43,9 +46,7 @@ def _smoother(random: np.random.Generator) -> tuple:
 
 
 _EXERCISES = {
-    "01.1": _Exercise(
-        "The last frame must end by 1000 ms.", len(frontend.frames(np.zeros(16_000)))
-    ),
+    "01.1": _Exercise("The last frame must end by 1000 ms.", len(frames(np.zeros(16_000)))),
     "01.2": _Exercise(
         "np.pad with mode='edge' repeats the first and last frames.",
         frontend.deltas,

@@ -17,8 +17,8 @@ import numpy as np
 import soundfile
 from G722 import G722
 
-from brainnb import speech
 from brainnb.hmm.lexicon import lexicon
+from brainnb.speech.audio import SAMPLES_PER_MS
 from brainnb.speech.onsets import sound_onset_ms
 from brainnb.speech.transcripts import split_words
 
@@ -44,7 +44,7 @@ def build_speech(unpacked: Path) -> None:
         if not words or (len(words) == 1 and words[0] in isolated):
             continue
         audio = np.array(G722(16_000, 64_000).decode(source.read_bytes())) / 32768
-        duration_ms = len(audio) / speech.SAMPLES_PER_MS - sound_onset_ms(audio)
+        duration_ms = len(audio) / SAMPLES_PER_MS - sound_onset_ms(audio)
         is_word = len(words) == 1 and len(words[0]) > 1 and words[0] in lexicon()
         if is_word and duration_ms >= MIN_WORD_MS:
             isolated.add(words[0])

@@ -1,7 +1,7 @@
 """Language models, the decoding graph, beam search and scoring."""
 
 from .graph import Graph, sentence_graph
-from .scoring import word_by_word, word_error_rate, word_errors
+from .scoring import word_error_rate, word_errors
 from .search import Weights, decode, recognise_words, tune
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "recognise_words",
     "sentence_graph",
     "tune",
-    "word_by_word",
     "word_error_rate",
     "word_errors",
 ]

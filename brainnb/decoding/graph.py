@@ -12,7 +12,8 @@ import kaldifst
 import kaldilm
 
 from .. import jobs
-from ..hmm import Tying, lexicon
+from ..hmm import Tying
+from ..hmm.lexicon import lexicon
 from ..store import Cache, fingerprint, read_json, write_json
 from .language import END, START, clean_language_model, train_language_model, write_word_list_model
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jiwer
 import pandas as pd
 
-from ..hmm import lexicon
+from ..hmm.lexicon import lexicon
 
 
 def word_errors(

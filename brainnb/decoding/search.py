@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .. import jobs
-from ..hmm import Tying, lexicon
+from ..hmm import Tying
+from ..hmm.lexicon import lexicon
 from ..speech import Utterance
 from ..store import Cache
 from .graph import Graph, load_graph, word_graph

@@ -1,14 +1,10 @@
 """Log-mel frames, gammatone bands and modulation features."""
 
-from .filterbank import envelope_and_deviation, gammatone, gammatone_centres, gammatone_poles
+from .filterbank import envelope_and_deviation, gammatone, gammatone_centres
 from .mel import (
-    FRAME_MS,
-    STEP_MS,
     FrontEnd,
     deltas,
-    frames,
     log_mel,
-    mel_edges_hz,
     mel_filters,
     power_spectra,
     remove_running_mean,
@@ -27,19 +23,14 @@ from .modulation import (
 __all__ = [
     "AM",
     "FM",
-    "FRAME_MS",
-    "STEP_MS",
     "WHOLE_PHONE",
     "WITH_THIRDS",
     "FrontEnd",
     "deltas",
     "envelope_and_deviation",
-    "frames",
     "gammatone",
     "gammatone_centres",
-    "gammatone_poles",
     "log_mel",
-    "mel_edges_hz",
     "mel_filters",
     "modulation_rates_hz",
     "phone_modulations",

@@ -10,8 +10,9 @@ import pandas as pd
 import pocketsphinx
 
 from .. import jobs, phones
-from ..speech import SAMPLES_PER_MS, Split, Utterance
+from ..speech import Split, Utterance
 from ..speech.alignments import COLUMNS
+from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
 from .lexicon import guess_pronunciation, lexicon

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from .. import frontend, phones
+from ..frontend.mel import FRAME_MS, frames
 from ..speech import Utterance
 from .layers import Layers, as_layer
 from .seam import AnyModel, Model, as_model, combine
@@ -81,7 +82,7 @@ def envelope_model(audio: np.ndarray) -> Layers:
     dict of DataArray, frame_ms x node
         "envelope", each frame's root mean square.
     """
-    return {"envelope": as_layer(frontend.frames(audio).std(axis=1, keepdims=True))}
+    return {"envelope": as_layer(frames(audio).std(axis=1, keepdims=True))}
 
 
 def acoustic_controls(stimuli: Sequence[Utterance], max_ms: float | None = PAPER_SPAN_MS) -> Layers:
@@ -121,7 +122,7 @@ def phone_features(stimuli: Sequence[Utterance], frames_ms: np.ndarray) -> Layer
         "phone features", with a node of 0 or 1 for each feature.
     """
     table = phones.features()
-    centres_ms = frames_ms + frontend.FRAME_MS / 2
+    centres_ms = frames_ms + FRAME_MS / 2
     values = []
     for word in stimuli:
         rows = np.searchsorted(word.segments.start_ms, centres_ms, "right") - 1

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .. import frontend
+from ..frontend.mel import FRAME_MS, STEP_MS
 
 Layers = dict[str, xr.DataArray]
 
 
 def as_layer(
     values: np.ndarray,
-    step_ms: float = frontend.STEP_MS,
-    length_ms: float = frontend.FRAME_MS,
+    step_ms: float = STEP_MS,
+    length_ms: float = FRAME_MS,
     lookahead_ms: float = 0,
     first_ms: float = 0,
 ) -> xr.DataArray:

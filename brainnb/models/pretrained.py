@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from .. import jobs
-from ..speech import SAMPLE_RATE_HZ, SAMPLES_PER_MS
+from ..speech.audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS
 from ..text import name_some
 from .torch_model import TorchModel
 

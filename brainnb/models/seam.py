@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import jobs
-from ..speech import SAMPLES_PER_MS
+from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
 from .layers import Layers, checked_layers, frame_ends_ms, frames_until

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from .. import jobs
-from ..speech import SAMPLES_PER_MS
+from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
 from .layers import Layers, as_layer, frames_until

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from .. import jobs
-from ..speech import SAMPLES_PER_MS, Utterance, read_audio
+from ..speech import Utterance, read_audio
+from ..speech.audio import SAMPLES_PER_MS
 
 _OUTLINE = "outline "
 

@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from .. import jobs
-from ..speech import SAMPLES_PER_MS, Utterance
+from ..speech import Utterance
+from ..speech.audio import SAMPLES_PER_MS
 from ..speech.stimuli import check_sounds
 from ..store import Cache, write_netcdf
 from .layers import Layers, checked_layers, frames_until

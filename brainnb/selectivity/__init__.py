@@ -1,10 +1,10 @@
 """What nodes and layers know about phones."""
 
 from .claims import check_claims
-from .clustering import davies_bouldin, davies_bouldin_test, sammon
+from .clustering import davies_bouldin, sammon
 from .errors import confusions, shared_feature_test, silencing
-from .indices import f_ratio, f_ratio_over_time, psi, rare_labels, selective_threshold
-from .structure import by_feature, selective_nodes, top_split, upgma, variants, with_profiles
+from .indices import f_ratio, f_ratio_over_time, psi, rare_labels
+from .structure import by_feature, selective_nodes, upgma, variants, with_profiles
 from .tables import (
     davies_bouldin_table,
     f_ratio_table,
@@ -20,7 +20,6 @@ __all__ = [
     "confusions",
     "davies_bouldin",
     "davies_bouldin_table",
-    "davies_bouldin_test",
     "f_ratio",
     "f_ratio_over_time",
     "f_ratio_table",
@@ -31,11 +30,9 @@ __all__ = [
     "rare_labels",
     "sammon",
     "selective_nodes",
-    "selective_threshold",
     "shared_feature_test",
     "silencing",
     "sparsity_table",
-    "top_split",
     "upgma",
     "variants",
     "with_profiles",

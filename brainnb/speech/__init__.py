@@ -1,16 +1,14 @@
 """Audio, alignment files, corpora and stimuli."""
 
 from .alignments import read_alignment
-from .audio import SAMPLE_RATE_HZ, SAMPLES_PER_MS, read_audio, wav_bytes
+from .audio import read_audio
 from .corpora import Utterance, read_corpus
 from .export import load_alignments, phone_sounds, save_alignments, write_examples, write_textgrids
 from .selection import phone_instances, some_minutes
-from .splits import Split, describe, read_split, separate_sentences, split_corpus
+from .splits import Split, describe, read_split, separate_sentences
 from .stimuli import StimulusSet, read_stimuli, stimulus_label, with_stimuli
 
 __all__ = [
-    "SAMPLES_PER_MS",
-    "SAMPLE_RATE_HZ",
     "Split",
     "Utterance",
     "StimulusSet",
@@ -26,9 +24,7 @@ __all__ = [
     "save_alignments",
     "separate_sentences",
     "some_minutes",
-    "split_corpus",
     "stimulus_label",
-    "wav_bytes",
     "with_stimuli",
     "write_examples",
     "write_textgrids",

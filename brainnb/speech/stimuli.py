@@ -44,7 +44,18 @@ class StimulusSet(NamedTuple):
 
 
 def stimulus_label(name: str) -> str:
-    """What a file name or an event name is matched by: no folder, audio suffix or letter case."""
+    """Give the label by which a file or an event is matched to a stimulus.
+
+    Parameters
+    ----------
+    name : str
+        Such as "stimuli/Cat.wav".
+
+    Returns
+    -------
+    str
+        In lower case, without folders or an audio suffix: "cat".
+    """
     label = unicodedata.normalize("NFC", name).strip().lower().replace("\\", "/").split("/")[-1]
     is_file_name = Path(label).suffix in AUDIO_SUFFIXES | UNREADABLE_SUFFIXES
     return Path(label).stem if is_file_name else label

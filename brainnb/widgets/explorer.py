@@ -19,7 +19,7 @@ from PIL import Image
 
 from .. import jobs
 from ..plots.canvas import STYLE
-from ..speech import wav_bytes
+from ..speech.audio import wav_bytes
 from .painter import Painter
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .. import decoding, models, phones, plots, selectivity, speech
+from .. import models, phones, plots, selectivity, speech
+from ..decoding.scoring import word_by_word
 from ..plots.fits import time_course
 from ..plots.networks import architecture, layer_at_work
 from ..plots.nodes import node_profile
@@ -19,7 +20,7 @@ from .explorer import Explorer, choice, slider
 def marked_errors(said: str, heard: str) -> str:
     """HTML of a sentence, with missed words struck out and wrong ones underlined."""
     parts = []
-    for kind, wanted, got in decoding.word_by_word(said, heard):
+    for kind, wanted, got in word_by_word(said, heard):
         wanted, got = html.escape(wanted), html.escape(got)
         marked = f'<del style="color:#808080">{wanted}</del> <u style="color:#d55e00">{got}</u>'
         parts.append(wanted if kind == "equal" else marked)

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from .. import frontend, plots, speech
 from ..plots.nodes import band_confusions
 from ..results import Result
+from ..speech.audio import SAMPLES_PER_MS
 from .explorer import Explorer, choice, slider
 
 
@@ -14,7 +15,7 @@ def _band_slider() -> object:
 
 
 def _span(start_ms: float, end_ms: float) -> slice:
-    return slice(*(round(ms * speech.SAMPLES_PER_MS) for ms in (start_ms, end_ms)))
+    return slice(*(round(ms * SAMPLES_PER_MS) for ms in (start_ms, end_ms)))
 
 
 def front_end(result: Result) -> Explorer:

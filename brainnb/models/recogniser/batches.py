@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from ... import frontend
-from ...frontend.mel import repeat_edges
+from ...frontend.mel import mel_edges_hz, repeat_edges
 from .log_mels import LogMels
 from .network import Network
 
@@ -33,7 +32,7 @@ def perturb(
     after = np.minimum(before + 1, n_frames - 1)
     resampled = (1 - share) * log_mel[before] + share * log_mel[after]
 
-    centres_hz, bands = frontend.mel_edges_hz(n_bands)[1:-1], np.arange(n_bands)
+    centres_hz, bands = mel_edges_hz(n_bands)[1:-1], np.arange(n_bands)
     sources = np.interp(centres_hz * random.uniform(0.9, 1.1), centres_hz, bands)
     warp = np.maximum(0, 1 - np.abs(bands[:, None] - sources)).astype(np.float32)
     tilt = random.normal(0, 0.5, 4) @ np.cos(np.outer(np.arange(4), np.pi * bands / n_bands))
