@@ -132,7 +132,7 @@ def _table(options: argparse.Namespace) -> None:
     from .text import write_table
 
     table = collect(*options.folders)
-    print(table.drop(columns="stale", errors="ignore").T.to_string())
+    print(table.drop(columns="stale", errors="ignore").T.to_string(max_colwidth=40))
     for result, reason in table.get("stale", {}).items():
         if reason:
             print(f"{result} is stale: {reason}.")
