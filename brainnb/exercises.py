@@ -153,7 +153,15 @@ _EXERCISES = {
 
 
 def check(name: str, answer: Any) -> None:
-    """Say whether the answer to an exercise, such as "04.2", is right."""
+    """Print whether the answer to an exercise is right.
+
+    Parameters
+    ----------
+    name : str
+        Such as "04.2".
+    answer : number or callable
+        As the exercise asks. ``...`` stands for no answer yet.
+    """
     exercise, random = _EXERCISES[name], np.random.default_rng(0)
     if exercise.draw and callable(answer):
         trials = [exercise.draw(random) for _ in range(5)]

@@ -34,7 +34,7 @@ def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
     )
     assert one.array("rho")[0].equals(everyone.array("rho")[1])
     assert len(list(tmp_path.glob("results/cache/fit-*"))) == 6
-    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["smallest_p"] < 0.05
+    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["region_p"] < 0.05
 
 
 def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):

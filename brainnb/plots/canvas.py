@@ -144,7 +144,20 @@ def lines(
     y_label: str,
     marks: Mapping[str, float] | None = None,
 ) -> Figure:
-    """A line for each column, and a labelled level for each of ``marks``."""
+    """Draw a line for each column.
+
+    Parameters
+    ----------
+    table : DataFrame or Series
+        Its index is the horizontal axis.
+    title, x_label, y_label : str
+    marks : mapping of str to float, optional
+        Up to three labelled levels, in the table's unit.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axis = new_figure(title, size=(7.5, 3.2))
     for colour, (name, column) in zip(COLOURS * 9, pd.DataFrame(table).items(), strict=False):
         axis.plot(
@@ -163,7 +176,22 @@ def lines(
 
 
 def matrix(table: pd.DataFrame, title: str, unit: str, **options: Any) -> Figure:
-    """A square table with its labels."""
+    """Draw a square table with its labels.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Row x column.
+    title : str
+    unit : str
+        The colour bar's label.
+    **options
+        For Matplotlib's ``imshow``, such as ``cmap`` and ``vmax``.
+
+    Returns
+    -------
+    Figure
+    """
     figure, axis = new_figure(title, size=(7.4, 6.4) if len(table) > 20 else (5.4, 4.2))
     heatmap(axis, table.to_numpy()[::-1], unit=unit, **options)
     size = 7 if len(table) > 20 else 9

@@ -24,6 +24,13 @@ class Declaration:
     A rule holds for each item of a list, and a value of None passes it. A value that breaks a
     rule is refused at once.
 
+    Parameters
+    ----------
+    notebook : Notebook
+        The saved notebook, which gives the parameters' names and types.
+    values : mapping
+        Their values, perhaps still as text.
+
     Attributes
     ----------
     values : dict

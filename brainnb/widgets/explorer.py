@@ -55,9 +55,17 @@ def _png(pixels: np.ndarray) -> bytes:
 class Explorer:
     """Views are functions whose parameters are named after the controls that they follow.
 
-    A view returns a figure, audio samples or HTML. A function in ``options`` gives the choices
-    of the control that it is keyed by, from the other controls. A view with a parameter ``reuse``
-    is given its last figure there, to draw in again.
+    Parameters
+    ----------
+    controls : dict of widgets
+        By name.
+    views : list of callable
+        Each returns a figure, audio samples at 16 kHz, or HTML. One with a parameter ``reuse`` is
+        given its last figure there, to draw in again.
+    options : dict of callable, optional
+        For a control's name, a function that gives its choices from the other controls.
+    simulated : bool
+        Whether the titles say so.
     """
 
     def __init__(
