@@ -14,7 +14,7 @@ from command import NOTEBOOKS, ROOT
 from brainnb import exercises
 from brainnb.results import declaration, notebooks, parameters
 
-EVERYONE = {"stats", "store", "jobs", "text"}
+EVERYONE = {"stats", "store", "jobs", "text", "user_code"}
 ANALYSES = {
     "phones",
     "speech",

@@ -1,9 +1,9 @@
 """What the notebooks' ``model`` parameter means."""
 
-import runpy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .. import user_code
 from ..speech import StimulusSet
 from .acoustic import envelope_model, gammatone_model
 from .pretrained import load_pretrained
@@ -85,7 +85,7 @@ def _from_folder(folder: Path, words: StimulusSet | None) -> Network:
 
 
 def _from_code(file: str, function: str) -> Model:
-    defined = runpy.run_path(str(Path(file).expanduser()))
+    defined = user_code.run(Path(file).expanduser())
     if function not in defined:
         raise ValueError(f"{file} defines no {function}.")
     return as_model(defined[function]())

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from .. import user_code
 from ..store import as_json, fingerprint, is_intact, visible_files
 from . import format1, notebooks
 from .declaration import Declaration
@@ -37,6 +38,9 @@ def _files(source: Mapping[str, Any]) -> list[dict[str, Path]]:
     """For each path of an input, the files that count, by their names inside it."""
     found = []
     for path in map(Path, source["paths"]):
+        if path.suffix == ".py" and path.is_file():
+            found += [{".": file} for file in user_code.files_of(path)]
+            continue
         if not path.is_dir():
             files = [path]
         elif source["only"]:
