@@ -43,7 +43,7 @@ def read_table(path: str | Path, columns: Sequence[str]) -> pd.DataFrame:
 def _split_rows(text: str, separator: str) -> list[list[str]]:
     # Programs that write tabs quote nothing, and there a stray " must not swallow the next rows.
     parts = text.split("\n") if separator == "\t" else [text]
-    rows = []
+    rows: list[list[str]] = []
     for part in parts:
         is_quoted = separator != "\t" or part.count('"') % 2 == 0
         quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE

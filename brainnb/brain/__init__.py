@@ -7,11 +7,10 @@ from .cortex import (
     patch_radius_mm,
     patches,
     region_patch,
-    to_stc,
     usual_region,
-    write_maps,
 )
 from .loading import Simulation, Study, export_study, load_study, unplanted
+from .maps import write_maps
 from .recordings.channels import reference_channels
 from .recordings.checks import check_table, cleaning_table, evoked_strength
 from .recordings.cleaning import eye_channels
@@ -22,6 +21,7 @@ from .recordings.study import Prepared, prepare_study
 from .simulation.effects import Effect, central_site, recovery
 from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
+from .stories import Stories, are_features, load_stories
 from .studies import open_study, study_sites
 
 __all__ = [
@@ -29,8 +29,10 @@ __all__ = [
     "Prepared",
     "Settings",
     "Simulation",
+    "Stories",
     "Study",
     "adjacency",
+    "are_features",
     "central_site",
     "check_table",
     "cleaning_table",
@@ -41,6 +43,7 @@ __all__ = [
     "find_people",
     "first_minutes",
     "is_on_cortex",
+    "load_stories",
     "load_study",
     "open_study",
     "patch_radius_mm",
@@ -52,7 +55,6 @@ __all__ = [
     "simulate_study",
     "study_sites",
     "template_head",
-    "to_stc",
     "unplanted",
     "usual_region",
     "write_example_study",

@@ -2,7 +2,6 @@
 
 import functools
 import gzip
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -101,6 +100,17 @@ def cortex_sites(mask: str | Iterable[str] = "auditory") -> xr.DataArray:
 
 
 def is_on_cortex(sites: xr.DataArray | xr.Dataset) -> bool:
+    """Whether sites are vertices of fsaverage5.
+
+    Parameters
+    ----------
+    sites : site
+        Or any array with that axis.
+
+    Returns
+    -------
+    bool
+    """
     return "vertex" in sites.coords
 
 
@@ -260,23 +270,3 @@ def usual_region(sites: xr.DataArray) -> list[str]:
     """
     was_recorded = np.isin(sites.values.astype(str), cortex_sites("auditory-lh")).any()
     return ["auditory-lh" if was_recorded else "all"]
-
-
-def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
-    """Each layer's mean rho, t and corrected p as ``.stc`` files, for MNE's viewers."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for number, layer in enumerate(test.layer.values, start=1):
-        stem = "simulated_" * simulated + f"{number}_" + re.sub(r"\W", "-", str(layer))
-        for name in ("rho", "t", "p_corrected"):
-            to_stc(test[name].sel(layer=layer)).save(
-                folder / f"{stem}_{name}", overwrite=True, verbose="error"
-            )
-
-
-def to_stc(values: xr.DataArray) -> mne.SourceEstimate:
-    """A site x latency_ms map as an MNE source estimate on fsaverage, with latency as time."""
-    values = values.sortby(["hemisphere", "vertex"]).transpose("site", "latency_ms")
-    vertices = [values.vertex.values[values.hemisphere.values == side] for side in HEMISPHERES]
-    times_s = values.latency_ms.values / 1000
-    step_s = times_s[1] - times_s[0] if len(times_s) > 1 else 0.01
-    return mne.SourceEstimate(values.values, vertices, times_s[0], step_s, "fsaverage")

@@ -7,9 +7,11 @@ x pair), or ``sensors`` with the ``kernel`` (site x channel) that turns them int
 import re
 from collections import Counter
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import xarray as xr
 from xarray.backends import BackendArray
@@ -92,11 +94,11 @@ def open_study(folder: str | Path, subjects: Sequence | None = None) -> People:
         Each person's responses ([repetition] x stimulus x site x time_ms) or RDMs (site x time_ms x
         pair), by name. Everyone's sites are in the first person's order.
     """
-    folder = Path(folder)
-    folder = folder / "responses" if (folder / "responses").is_dir() else folder
-    files = {file.stem: file for file in visible_files(folder) if file.suffix == ".nc"}
-    if not files:
-        raise ValueError(f"{folder} holds no prepared recordings. Notebook 07 makes them.")
+    files = person_files(folder)
+    if any(map(holds_stories, files.values())):
+        raise ValueError(
+            f"{folder} holds responses to stories, and RSA needs words. Notebook 09 takes stories."
+        )
     people = {name: open_person(files[name]) for name in pick_subjects(list(files), subjects)}
     require_alike(people)
     sites = study_sites(people).values
@@ -104,6 +106,23 @@ def open_study(folder: str | Path, subjects: Sequence | None = None) -> People:
         name: person if np.array_equal(person.site, sites) else person.sel(site=sites)
         for name, person in people.items()
     }
+
+
+def person_files(folder: str | PathLike) -> dict[str, Path]:
+    """Each person's file, in a folder or in its subfolder ``responses``."""
+    place = Path(folder, "responses") if Path(folder, "responses").is_dir() else Path(folder)
+    files = {file.stem: file for file in visible_files(place) if file.suffix == ".nc"}
+    if not files:
+        raise ValueError(f"{place} holds no prepared recordings. Notebook 07 makes them.")
+    return files
+
+
+def holds_stories(path: Path) -> bool:
+    try:
+        with h5py.File(path) as file:
+            return "story" in file
+    except OSError as error:
+        raise ValueError(f"{path} is damaged or is not a NetCDF-4 file.") from error
 
 
 def pick_subjects(names: list[str], subjects: Sequence | None) -> list[str]:
