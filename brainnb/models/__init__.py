@@ -30,6 +30,7 @@ from .recogniser.log_mels import LogMels
 from .recogniser.network import Network
 from .recogniser.training import train, train_nagamine
 from .seam import Model, combine
+from .story_controls import acoustic_features, phonetic_features
 from .torch_model import TorchModel
 from .words import load_activations, save_activations, word_activations
 
@@ -40,6 +41,7 @@ __all__ = [
     "Network",
     "TorchModel",
     "acoustic_controls",
+    "acoustic_features",
     "adapt_to_speaker",
     "architecture",
     "as_layer",
@@ -59,6 +61,7 @@ __all__ = [
     "onset_averages",
     "phone_features",
     "phone_readout",
+    "phonetic_features",
     "prepare_decoding",
     "read_held_out",
     "save_activations",
