@@ -17,13 +17,22 @@ _SPACING, _PULSE = 200, 20  # samples
 _UNIT = 10  # the second channel's pulse, which the first's is measured by
 
 
-def prepare(folder, words=WORDS, cache=None, task=(), session=(), **settings):
+def prepare(
+    folder,
+    words=WORDS,
+    cache=None,
+    task=(),
+    session=(),
+    lengths_ms=None,
+    file_pattern=None,
+    **settings,
+):
     """As notebook 07 does. ``words`` may be a series of their onsets."""
     onsets_ms = words if isinstance(words, pd.Series) else pd.Series(0, list(words))
     settings = brain.Settings(**{"space": "sensor", "keep_repetitions": True} | settings)
-    found = brain.find_people(folder, task, session, settings.channels)
+    found = brain.find_people(folder, task, session, settings.channels, file_pattern)
     target = Path(tempfile.mkdtemp(prefix=".prepared", dir=folder))
-    return brain.prepare_study(found, onsets_ms, settings, target, cache)
+    return brain.prepare_study(found, onsets_ms, settings, target, cache, lengths_ms)
 
 
 def only(prepared):

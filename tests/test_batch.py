@@ -9,19 +9,19 @@ import pandas as pd
 import yaml
 from command import BRAINNB, NOTEBOOKS, ROOT, brainnb
 
-from brainnb import brain, models, results, speech
+from brainnb import brain, models, results, speech, widgets
 
 
-def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
+def test_from_raw_eeg_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
     words = speech.read_stimuli().stimuli
-    epochs = brain.write_example_study(
+    folder = brain.write_example_study(
         models.word_activations(models.log_mel_model, words),
         [brain.Effect("FBK", brain.central_site("transversetemporal-lh"), 100)],
         pd.Series({word.name: word.onset_ms for word in words}),
         cache,
     )
-    lab = {"recordings": str(epochs), "stimuli": "sample", "model": "gammatone", "space": "sensor"}
-    lab |= {"first_latency_ms": 0, "latency_step_ms": 50, "n_permutations": 64, "alpha": 0.05}
+    lab = {"recordings": str(folder), "stimuli": "sample", "model": "gammatone", "space": "sensor"}
+    lab |= {"first_latency_ms": 0, "latency_step_ms": 50, "n_permutations": 200}
     (tmp_path / "lab.yml").write_text(yaml.safe_dump(lab))
     brainnb(tmp_path, "run 4 -f lab.yml -p subjects 2")
     brainnb(tmp_path, "run 4 -f lab.yml")
@@ -34,7 +34,19 @@ def test_from_epochs_to_a_map_with_one_file_and_a_job_array(cache, tmp_path):
     )
     assert one.array("rho")[0].equals(everyone.array("rho")[1])
     assert len(list(tmp_path.glob("results/cache/fit-*"))) == 6
-    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["region_p"] < 0.05
+    assert everyone.summary["peak_latency_ms"] == 100 and everyone.summary["peak_p"] < 0.01
+
+
+def test_one_patients_real_electrodes_are_a_study(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("BRAINNB_ECOG", str(data / "ecog-sounds"))
+    monkeypatch.setenv("BRAINNB_MIRROR", "http://127.0.0.1:9")  # nothing is to be fetched
+    brainnb(tmp_path, "run 4 -f ecog -p model gammatone -p n_permutations 200")
+    mapped = results.Result(tmp_path / "results" / f"{NOTEBOOKS[3]}.gammatone")
+    found = mapped.summary
+    assert (found["region_layer"], found["map_test"]) == ("modulation", "stimulus shuffles")
+    assert abs(found["region_rho"] - 0.123) <= 0.02 and abs(found["region_latency_ms"] - 70) <= 30
+    assert found["region_p"] < 0.01 and "data" not in found
+    assert widgets.explore(mapped).controls["site"].value == found["peak_site"]
 
 
 def test_the_wheel_holds_the_notebooks_and_the_speech(tmp_path):

@@ -13,6 +13,7 @@ from typing import Any
 
 import h5netcdf
 import numpy as np
+import pandas as pd
 import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
@@ -194,7 +195,10 @@ def open_openings(folder: str | PathLike) -> People:
 
 
 def load_stories(
-    recordings: str | PathLike, stimuli: str | Path | None, subjects: Sequence | None = None
+    recordings: str | PathLike,
+    stimuli: str | Path | None,
+    subjects: Sequence | None = None,
+    phone_table: pd.DataFrame | None = None,
 ) -> Stories:
     """Open a prepared study, of stories or of words, as encoding models take it.
 
@@ -206,6 +210,8 @@ def load_stories(
         The folder of audio, with any transcripts or TextGrids; or saved features.
     subjects : list, optional
         Picks people by name, or by the number in their name.
+    phone_table : DataFrame, optional
+        For TextGrids in another language.
 
     Returns
     -------
@@ -218,7 +224,9 @@ def load_stories(
     heard = sorted({label for own in everyone.values() for label in own})
     return Stories(
         people=people,
-        sounds=_sounds(stimuli, heard, are_words) if stimuli and not are_features(stimuli) else [],
+        sounds=_sounds(stimuli, heard, are_words, phone_table)
+        if stimuli and not are_features(stimuli)
+        else [],
         sites=first.site,
         simulated=any(
             one.attrs.get("simulated") for own in people.values() for one in own.values()
@@ -247,7 +255,9 @@ def are_features(stimuli: str | Path) -> bool:
     return bool(suffixes & set(_FEATURES)) and not suffixes & AUDIO_SUFFIXES
 
 
-def _sounds(stimuli: str | Path, heard: list[str], are_words: bool) -> list[Utterance]:
+def _sounds(
+    stimuli: str | Path, heard: list[str], are_words: bool, phone_table: pd.DataFrame | None
+) -> list[Utterance]:
     sounds = with_stimuli(read_stimuli(str(stimuli)), heard).stimuli
     stems = {sound.path.with_suffix("") for sound in sounds}
     beside = [file for folder in {stem.parent for stem in stems} for file in folder.iterdir()]
@@ -258,7 +268,9 @@ def _sounds(stimuli: str | Path, heard: list[str], are_words: bool) -> list[Utte
         for file in beside
     ):
         root = os.path.commonpath([stem.parent for stem in stems])
-        transcribed = {one.path.resolve(): one for one in read_corpus(root)}
+        transcribed = {
+            one.path.resolve(): one for one in read_corpus(root, phone_table=phone_table)
+        }
     found = []
     for sound in sounds:
         plain = sound if are_words else dataclasses.replace(sound, words=(), onset_ms=0)

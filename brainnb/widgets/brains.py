@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 from .. import brain, rsa
+from ..brain.stories import open_openings
 from ..brain.studies import is_simulated, recorded_stimuli
 from ..plots import fits, maps
 from ..plots.sensors import Electrodes
@@ -111,7 +112,7 @@ def cortex(result: Result) -> Explorer:
 
 def recordings(result: Result) -> Explorer:
     """Notebook 07's responses, one person and word at a time."""
-    people = brain.open_study(result.folder)
+    people = open_openings(result.folder)
 
     def word_choices(person: str) -> list[str]:
         return recorded_stimuli({person: people[person]})

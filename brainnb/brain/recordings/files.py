@@ -56,7 +56,11 @@ class PersonFiles:
 
 
 def find_people(
-    folder: str | Path, task: Sequence[str] = (), session: Sequence[str] = (), channels: str = "all"
+    folder: str | Path,
+    task: Sequence[str] = (),
+    session: Sequence[str] = (),
+    channels: str = "all",
+    file_pattern: str | None = None,
 ) -> list[PersonFiles]:
     """Group a folder's recordings by person.
 
@@ -69,6 +73,8 @@ def find_people(
         The ``task-...`` and ``ses-...`` to read. Several tasks are refused unless they are named.
     channels : str
         Chooses between a BIDS data set's ``meg`` and ``eeg`` folders, where it has both.
+    file_pattern : str, optional
+        Only recordings whose names match it are read, such as "*highgamma*".
 
     Returns
     -------
@@ -88,8 +94,17 @@ def find_people(
     for file in files:
         if not re.search(_NOBODY, file.as_posix().lower()):
             owned[person_name(file, root)].append(file)
-    found = {name: _recordings(own, is_bids, channels) for name, own in owned.items()}
+    found = {
+        name: _recordings(
+            [file for file in own if file.match(file_pattern or "*")], is_bids, channels
+        )
+        for name, own in owned.items()
+    }
     candidates = [file for _, own in found.values() for file in own]
+    if not candidates and file_pattern:
+        raise ValueError(
+            f"file_pattern is {file_pattern!r}, and no recording in {root} matches it."
+        )
     if not candidates:
         raise ValueError(
             f"{root} holds no recordings. They are .vhdr, .edf, .bdf, .set, .fif, .con, .sqd, .ds, "
@@ -202,7 +217,8 @@ def _require_one_recording(name: str, kind: str, files: list[Path]) -> None:
         raise ValueError(f"{name} has recordings of several kinds. Set channels to meg or eeg.")
     raise ValueError(
         f"The files of {name} may not be runs of one recording: {name_some(files, 4)}. Give "
-        "each person their own folder, and let their files differ only in run-1, run-2, ..."
+        "each person their own folder, and let their files differ only in run-1, run-2, ...; or "
+        "choose among them with file_pattern."
     )
 
 

@@ -64,7 +64,9 @@ class Matcher:
     def stimulus(self, name: str) -> str | None:
         """The stimulus of that name. 7 stands for 007.wav, if there is no 7.wav."""
         label = stimulus_label(name)
-        return self._exact.get(label) or self._numbered.get(event_key(label))
+        found = self._exact.get(label) or self._numbered.get(event_key(label))
+        # A number that went through a table as a float: "story_1.0.wav" for story_1.wav.
+        return found or self._exact.get(re.sub(r"(?<=\d)\.0$", "", label))
 
     def by_label(self, label: str, event: str) -> Match | None:
         """From the cell that the user chose, with the event's own name as its kind."""

@@ -12,20 +12,24 @@ from ...store import write_netcdf
 
 
 class TrialFile:
-    """Trials of one shape in a scratch file, found again by their row in the trial table."""
+    """Arrays in a scratch file, found again by a number such as their row in the trial table."""
 
     def __init__(self, file: IO[bytes], dtype: Any = np.float32) -> None:
         self._file, self.dtype = file, np.dtype(dtype)
-        self._offsets: dict[int, int] = {}
+        self._places: dict[int, tuple[int, tuple]] = {}
+
+    def __len__(self) -> int:
+        return len(self._places)
 
     def add(self, row: int, trial: np.ndarray) -> None:
-        self._offsets[row], self.shape = self._file.seek(0, 2), trial.shape
+        self._places[row] = self._file.seek(0, 2), trial.shape
         self._file.write(np.ascontiguousarray(trial, self.dtype).data)
 
     def read(self, row: int) -> np.ndarray:
-        self._file.seek(self._offsets[row])
-        n_bytes = self.dtype.itemsize * int(np.prod(self.shape))
-        return np.frombuffer(self._file.read(n_bytes), self.dtype).reshape(self.shape)
+        offset, shape = self._places[row]
+        self._file.seek(offset)
+        n_bytes = self.dtype.itemsize * int(np.prod(shape))
+        return np.frombuffer(self._file.read(n_bytes), self.dtype).reshape(shape)
 
 
 def write_responses(

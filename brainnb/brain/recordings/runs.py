@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...text import name_some
+from ...store import read_json
+from ...text import name_some, read_table
 from . import arrays, events
 from .files import PersonFiles, events_file, naming
 from .settings import Settings
 
 _SUMMED_CHANNELS = ("STI101", "STI 014", "UPPT001", "Status")
+_METRES = {"m": 1, "cm": 0.01, "mm": 0.001}
 _NOT_EVENTS = {"boundary": "EDGE boundary"}  # EEGLAB's name for a cut
 # What MNE-BIDS says of sidecars that play no part here.
 _UNUSED_SIDECARS = r"(?s).*(participants\.tsv|events\.tsv|Unable to map the following column)"
@@ -78,11 +80,27 @@ def _open_bids(
     with naming(f"{path}, or a sidecar of it,"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", _UNUSED_SIDECARS)
         raw = mne_bids.read_raw_bids(place, on_ch_mismatch="reorder", verbose="warning")
+    if path.parent.name == "ieeg" and raw.get_montage() is None:
+        _place_on_brain(raw, path.parent)
     if listed is None:
         return raw, _triggers(raw, path, label_column, triggers)
     own = events.of_annotations(raw)
     gaps = own[(own.event == "BAD_ACQ_SKIP") & ~own.event.isin(listed.event)].assign(source="")
     return raw, pd.concat([listed, gaps]).sort_values("onset_s", kind="stable", ignore_index=True)
+
+
+def _place_on_brain(raw: mne.io.BaseRaw, folder: Path) -> None:
+    """MNE-BIDS gives up where electrodes are listed in several spaces. Any with a unit will do."""
+    for table in sorted(folder.glob("*_electrodes.tsv")):
+        system = table.with_name(table.name.replace("electrodes.tsv", "coordsystem.json"))
+        unit = read_json(system).get("iEEGCoordinateUnits") if system.exists() else None
+        if unit in _METRES:
+            rows = read_table(table, ["name", "x", "y", "z"]).set_index("name")[["x", "y", "z"]]
+            points_m = _METRES[unit] * rows.apply(pd.to_numeric, errors="coerce")
+            for channel in raw.info["chs"]:
+                if channel["ch_name"] in rows.index:
+                    channel["loc"][:3] = points_m.loc[channel["ch_name"]]
+            return
 
 
 def _open_loose(

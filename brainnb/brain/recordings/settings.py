@@ -23,6 +23,8 @@ class Settings:
     ----------
     label_column, mapping, keep_events, ignore_events, triggers, log, log_rows, log_time_column
         How events are matched to stimuli. ``mapping`` is a CSV file, or a dict of event to label.
+    stories, sound_of_run
+        Whether each trial is as long as its sound, and the sound with which every run starts.
     locked_to, audio_delay_ms, epoch_ms
         Where time zero is, and what is cut around it from continuous recordings.
     channels, montage, bad_channels
@@ -45,6 +47,8 @@ class Settings:
     log: str | None = None
     log_rows: str | None = None
     log_time_column: str | None = None
+    stories: bool = False
+    sound_of_run: str | None = None
     locked_to: str = "file"
     audio_delay_ms: float = 0
     epoch_ms: Sequence[float] = (-300, 1300)
@@ -77,6 +81,15 @@ class Settings:
             raise ValueError(
                 f"epoch_ms is {list(self.epoch_ms)}; it must be a time before the sound and one "
                 "at least 50 ms after it, such as [-300, 1300]."
+            )
+        if self.sound_of_run:
+            others = ["log", "label_column", "mapping", "keep_events", "ignore_events"]
+            self.refuse(others, "sound_of_run names each run's sound")
+            if not self.stories:
+                raise ValueError("sound_of_run is for stories, so set stories to true.")
+        if self.stories and self.locked_to != "file":
+            raise ValueError(
+                "A story is timed from the start of its audio file. Leave out locked_to."
             )
         if self.log and not self.label_column:
             raise ValueError("With a log, set label_column to its column that names the stimulus.")

@@ -1,5 +1,6 @@
 """Cutting trials out of a run, a stretch at a time, so that no recording has to fit in memory."""
 
+import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -37,6 +38,14 @@ def filtered(values: np.ndarray, rate_hz: float, settings: Settings) -> np.ndarr
     return values
 
 
+def _require_filter_fits(run: Run, rate_hz: float, settings: Settings) -> None:
+    if (settings.lowpass_hz or settings.highpass_hz or 0) >= rate_hz / 2:
+        raise ValueError(
+            f"{run.name} is sampled at {rate_hz:g} Hz, so lowpass_hz and highpass_hz must be under "
+            f"{rate_hz / 2:g}."
+        )
+
+
 def _filter_reach(rate_hz: float, settings: Settings) -> int:
     """How many samples on either side of a stretch make its filtering equal the whole run's."""
     reach = round(_NOTCH_REACH_S * rate_hz) if settings.line_noise_hz else 0
@@ -46,9 +55,13 @@ def _filter_reach(rate_hz: float, settings: Settings) -> int:
     return reach
 
 
+def resampling_ratio(rate_hz: float, new_rate_hz: float | None) -> Fraction:
+    return Fraction((new_rate_hz or rate_hz) / rate_hz).limit_denominator(20_000)
+
+
 def resampled(values: np.ndarray, rate_hz: float, new_rate_hz: float | None) -> np.ndarray:
     """Polyphase resampling along the last axis, at the exact ratio whatever the length."""
-    ratio = Fraction((new_rate_hz or rate_hz) / rate_hz).limit_denominator(2000)
+    ratio = resampling_ratio(rate_hz, new_rate_hz)
     if ratio == 1:
         return values
     offsets = values.mean(axis=-1, keepdims=True)  # a large one would leave a ripple
@@ -59,6 +72,64 @@ def _sample_times_ms(data: Any) -> np.ndarray:
     return (
         data.time_ms.values.astype(float) if isinstance(data, xr.DataArray) else 1000 * data.times
     )
+
+
+class Stretches:
+    """Parts of a raw run, filtered as the whole would be: like MNE, each side of a break alone."""
+
+    def __init__(self, run: Run, table: pd.DataFrame, names: list[str], settings: Settings) -> None:
+        self.run, self._settings, self.rate_hz = run, settings, run.data.info["sfreq"]
+        _require_filter_fits(run, self.rate_hz, settings)
+        self._picks = [run.data.ch_names.index(name) for name in names]
+        self._reach = _filter_reach(self.rate_hz, settings)
+        self.span = int(max(BATCH_BYTES // (8 * len(names)), 2 * self._reach))  # to read at once
+        n_bytes = 8.0 * len(names) * min(run.data.n_times, self.span + 2 * self._reach)
+        jobs.require_memory(n_bytes, f"Filtering {run.name}", "Raise highpass_hz.")
+        breaks = table[(table.run == run.name) & (table.reason == BREAK)]
+        times_s = [*breaks.onset_s, *(breaks.onset_s + breaks.duration_s)]
+        inner = np.rint(self.rate_hz * np.array(times_s)).astype(int).clip(0, run.data.n_times)
+        self._edges = np.unique([0, *inner, run.data.n_times])
+
+    def between_breaks(self, sample: int) -> np.ndarray:
+        """The first sample of the unbroken part that holds this one, and that part's end."""
+        return self._edges[np.searchsorted(self._edges, sample, "right") - 1 :][:2]
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Channel x sample, within one unbroken part."""
+        (low, high), reach = self.between_breaks(start), self._reach
+        # Near a part's end, take more on the other side: the filter has to fit in what is read.
+        first = max(low, min(start - reach, high - 2 * reach))
+        last = min(high, max(stop + reach, first + 2 * reach))
+        with naming(self.run.path):
+            values = self.run.data.get_data(self._picks, first, last)
+        gaps = _fill_gaps(values)  # a filter would spread one NaN over everything
+        values = filtered(values, self.rate_hz, self._settings)
+        for number, is_gap in gaps.items():
+            values[number, is_gap] = np.nan
+        return values[:, start - first : stop - first]
+
+    def read_padded(
+        self, start: int, stop: int, is_good: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Any span, with no NaN; and the samples at which a good channel has no real value."""
+        cuts = np.unique(np.clip(self._edges, start, stop))
+        parts = [self.read(first, last) for first, last in itertools.pairwise(cuts)]
+        if not parts:
+            return np.zeros((len(is_good), stop - start)), np.ones(stop - start, bool)
+        values, beyond = np.hstack(parts), (cuts[0] - start, stop - cuts[-1])
+        is_gap = np.pad(~np.isfinite(values[is_good]).all(axis=0), beyond, constant_values=True)
+        _fill_gaps(values)
+        return np.pad(values, [(0, 0), beyond], "edge"), is_gap
+
+
+def _fill_gaps(values: np.ndarray) -> dict[int, np.ndarray]:
+    """Put each channel's median where it has no number, and return where that was."""
+    gaps = {}
+    for number, channel in enumerate(values):
+        if (is_gap := ~np.isfinite(channel)).any():
+            gaps[number] = is_gap
+            channel[is_gap] = 0 if is_gap.all() else np.median(channel[~is_gap])
+    return gaps
 
 
 class Cutter:
@@ -86,11 +157,7 @@ class Cutter:
                 )
             times_ms = recorded_ms[: len(recorded_ms) - self._shifts.max()]
             times_ms = times_ms - shifts.min() * 1000 / self.rate_hz
-        if (settings.lowpass_hz or settings.highpass_hz or 0) >= self.rate_hz / 2:
-            raise ValueError(
-                f"{run.name} is sampled at {self.rate_hz:g} Hz, so lowpass_hz and highpass_hz must "
-                f"be under {self.rate_hz / 2:g}."
-            )
+        _require_filter_fits(run, self.rate_hz, settings)
         self._first_ms, self._n_samples = times_ms[0], len(times_ms)
         if settings.resample_hz:
             step_ms = 1000 / settings.resample_hz
@@ -132,7 +199,7 @@ class Cutter:
 
     def _from_raw(self, table: pd.DataFrame, names: list[str] | None) -> Iterator[Batch]:
         raw, length = self.run.data, self._n_samples
-        picks = [raw.ch_names.index(name) for name in names or []]
+        stretches = Stretches(self.run, table, names or [], self.settings)
         kept, events = self._kept(table), table[table.run == self.run.name]
         onsets = np.rint(kept.onset_s * self.rate_hz) + self._shifts[kept.stimulus].to_numpy()
         starts = np.rint(onsets + self._first_ms / 1000 * self.rate_hz).astype(int).sort_values()
@@ -142,42 +209,18 @@ class Cutter:
 
         is_outside = (starts < 0) | (starts + length > raw.n_times)
         leave_out_where(is_outside, "epoch_ms reaches beyond the recording")
-        bounds = {0, raw.n_times}
         for mark in events[events.reason.isin([BAD, BREAK])].itertuples():
             first, stop = np.rint(self.rate_hz * (mark.onset_s + np.array([0, mark.duration_s])))
             is_hit = (starts < stop) & (starts + length > first)
             leave_out_where(is_hit, f"rejected: it overlaps {mark.event}")
-            bounds |= {int(first), int(stop)} if mark.reason == BREAK else set()
-        starts, edges = starts[table.reason[starts.index] == ""], np.array(sorted(bounds))
+        starts = starts[table.reason[starts.index] == ""]
 
-        reach = _filter_reach(self.rate_hz, self.settings)
-        n_at_once = max(1, int(BATCH_BYTES // (8 * len(picks) * length)))
-        span = max(BATCH_BYTES // (8 * len(picks)), 2 * reach)
-        n_bytes = 8.0 * len(picks) * min(raw.n_times, span + length + 2 * reach)
-        jobs.require_memory(n_bytes, f"Filtering {self.run.name}", "Raise highpass_hz.")
+        n_at_once = max(1, int(BATCH_BYTES // (8 * len(names or []) * length)))
         while len(starts):
-            # Like MNE, filter each side of a break on its own.
-            low, high = edges[np.searchsorted(edges, starts.iloc[0], "right") - 1 :][:2]
-            own = starts[starts < min(high, starts.iloc[0] + span)]
-            # Near a run's ends, take more on the other side: the filter has to fit in the stretch.
-            first = max(low, min(own.iloc[0] - reach, high - 2 * reach))
-            stop = min(high, max(own.iloc[-1] + length + reach, first + 2 * reach))
-            with naming(self.run.path):
-                stretch = raw.get_data(picks, first, stop)
-            stretch = self._filtered_around_gaps(stretch)
+            first = starts.iloc[0]
+            own = starts[starts < min(stretches.between_breaks(first)[1], first + stretches.span)]
+            stretch = stretches.read(first, own.iloc[-1] + length)
             for some in (own.iloc[at : at + n_at_once] for at in range(0, len(own), n_at_once)):
                 yield some.index, np.stack([stretch[:, at - first :][:, :length] for at in some])
             starts = starts.iloc[len(own) :]
             del stretch  # before the next is read
-
-    def _filtered_around_gaps(self, stretch: np.ndarray) -> np.ndarray:
-        """A filter would spread one NaN over the whole stretch."""
-        gaps = {}
-        for number, channel in enumerate(stretch):
-            if (is_gap := ~np.isfinite(channel)).any():
-                gaps[number] = is_gap
-                channel[is_gap] = 0 if is_gap.all() else np.median(channel[~is_gap])
-        stretch = filtered(stretch, self.rate_hz, self.settings)
-        for number, is_gap in gaps.items():
-            stretch[number, is_gap] = np.nan
-        return stretch

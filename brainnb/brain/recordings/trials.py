@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...text import name_some
-from .events import REJECTED
+from .events import REJECTED, new_events
 from .files import PersonFiles
 from .logs import labels_from_logs
 from .matching import BY_NAME_IN_MAPPING, Match, Matcher, are_listed, read_mapping, tags
@@ -30,6 +30,8 @@ def trial_table(
     table = pd.concat([run.events.assign(run=run.name) for run in runs], ignore_index=True)
     matcher = Matcher(stimuli, read_mapping(settings.mapping), table.event, person.n_conditions)
     _set_aside_markers(table, matcher)
+    if settings.sound_of_run:
+        table = _with_a_sound_for_each_run(table, runs, settings.sound_of_run)
     _set_aside_other_sources(table, matcher, settings)
     checked = []
     if settings.log:
@@ -85,6 +87,30 @@ def _set_aside_markers(table: pd.DataFrame, matcher: Matcher) -> None:
     leave_out(table, is_marker & table.event.str.match(_BAD), BAD)
     leave_out(table, table.event.str.match(_AMPLIFIER), "a note by the amplifier")
     table["stretch"] = (table.reason == BREAK).cumsum()
+
+
+def _with_a_sound_for_each_run(table: pd.DataFrame, runs: list[Run], pattern: str) -> pd.DataFrame:
+    """An event at each run's start, named by the pattern, in place of the files' own."""
+
+    def sound(run: Run) -> str:
+        def label(field: re.Match) -> str:
+            if not (found := re.findall(rf"{field[1]}[-_]?(\d+|(?<=-)[^\W_]+)", run.name, re.I)):
+                raise ValueError(
+                    f"sound_of_run has {field[0]}, and {run.name} has no {field[1]}-..."
+                )
+            return found[-1]
+
+        return re.sub(r"\{(run|task|ses)\}", label, pattern)
+
+    if (table.trial >= 0).any():
+        raise ValueError("sound_of_run needs continuous recordings, and these are cut into trials.")
+    leave_out(table, table.run != "", "sound_of_run names the sound")
+    starts = new_events(onset_s=[0] * len(runs), event=map(sound, runs), run=[r.name for r in runs])
+    order = {run.name: number for number, run in enumerate(runs)}
+    both = pd.concat([starts.assign(stretch=0), table])
+    return both.sort_values(
+        "run", key=lambda names: names.map(order), kind="stable", ignore_index=True
+    )
 
 
 def _set_aside_unwanted(table: pd.DataFrame, matcher: Matcher, settings: Settings) -> None:
