@@ -40,7 +40,15 @@ def event_key(event: object) -> str:
     key = "".join(unicodedata.normalize("NFKC", str(event)).lower().split())
     if re.fullmatch(r"\d(\.\d+)?e\+\d\d", key):
         key = str(float(key))
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key)
+    key = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key)
+    return re.sub("[.,]", "", key) if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", key) else key
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """Times as a spreadsheet writes them: the last point or comma is the decimal one."""
+    text = cells.astype(str).str.normalize("NFKC").str.replace(r"\s|[.,](?=.*[.,])", "", regex=True)
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    return numbers.where(np.isfinite(numbers))
 
 
 def _cell(value: object) -> str:
@@ -116,10 +124,7 @@ def of_bids(path: Path, label_column: str | None) -> pd.DataFrame:
     numbered = dict(zip(names[codes != ""], map(int, codes[codes != ""]), strict=True))
     if (spelled != "").sum() > 1 and _may_be_made_up(numbered):
         codes = spelled  # the file was converted from annotations, and they were numbered afresh
-    onsets_s, durations_s = (
-        pd.to_numeric(rows[name].str.replace(",", "."), errors="coerce")
-        for name in ("onset", "duration")
-    )
+    onsets_s, durations_s = as_numbers(rows["onset"]), as_numbers(rows["duration"])
     return new_events(
         onset_s=onsets_s,
         duration_s=durations_s.fillna(0),

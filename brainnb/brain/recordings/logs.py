@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...store import visible_files
 from ...text import name_some, read_table
-from .events import column_of, event_key
+from .events import as_numbers, column_of, event_key
 from .files import PersonFiles, in_order, same_recording
 from .settings import Settings
 
@@ -50,7 +50,7 @@ def read_log(path: Path, settings: Settings) -> pd.DataFrame:
     if settings.log_time_column:
         column_of(rows, settings.log_time_column, path)
     labels = column_of(rows, label_column, path)
-    return rows[labels != ""].assign(label=labels, log_file=str(path))
+    return rows.assign(label=labels, log_file=str(path))[labels != ""]
 
 
 def labels_from_logs(
@@ -95,11 +95,13 @@ def _interval_errors_s(
     compared = np.flatnonzero(is_unbroken & np.isfinite(intervals_s))
     intervals_s, outcomes = intervals_s[compared], []
     for name, cells in log.items():
-        times = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+        times = as_numbers(cells)
         steps = np.diff(times)[compared]
         if time_column and name == time_column.lower() and times.isna().all():
             raise ValueError(f"The column {name!r} of {where} holds no numbers.")
-        is_clock = np.isfinite(steps).any() and (time_column or np.mean(steps > 0) > 0.9)
+        is_clock = np.isfinite(steps).any() and (
+            time_column or np.mean(steps[np.isfinite(steps)] > 0) > 0.9
+        )
         if re.fullmatch(pattern, str(name)) and is_clock:
             errors_s = min((abs(steps * unit - intervals_s) for unit in _UNITS_S), key=np.nanmedian)
             is_wrong = errors_s > _SLACK_S + _CLOCK_ERROR * intervals_s

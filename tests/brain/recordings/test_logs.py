@@ -42,8 +42,10 @@ def test_a_missing_trigger_is_refused(folder):
         prepare(folder, **OPTIONS)
 
 
-def test_a_log_that_is_off_by_one_is_refused_by_its_intervals(folder):
-    write_log(folder / "S1.csv", times=lab.onsets_s(len(HEARD) + 1)[1:])
+@pytest.mark.parametrize("spelling", ["{:.3f}", "{:,.3f}"])
+def test_a_log_that_is_off_by_one_is_refused_by_its_intervals(folder, spelling):
+    times = [spelling.format(1000 + time) for time in lab.onsets_s(len(HEARD) + 1)[1:]]
+    write_log(folder / "S1.csv", times=["n/a", *times[1:]])
     with pytest.raises(ValueError, match="does not fit the triggers.*column 'time'"):
         prepare(folder, **OPTIONS)
 

@@ -246,6 +246,10 @@ def test_a_mapping_may_spell_its_codes_and_names_in_other_ways(code, tmp_path):
     assert read_mapping(tmp_path / "map.csv") == {"12": "café noir"}
 
 
+def test_a_code_may_have_a_thousands_separator():
+    assert read_mapping({"1,200": "cat", "1 201": "dog"}) == {"1200": "cat", "1201": "dog"}
+
+
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
