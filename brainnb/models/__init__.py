@@ -29,7 +29,9 @@ from .recogniser.files import load_network
 from .recogniser.log_mels import LogMels
 from .recogniser.network import Network
 from .recogniser.training import train, train_nagamine
+from .saved_features import load_features
 from .seam import Model, combine
+from .stories import story_features
 from .story_controls import acoustic_features, phonetic_features
 from .torch_model import TorchModel
 from .words import load_activations, save_activations, word_activations
@@ -53,6 +55,7 @@ __all__ = [
     "instance_responses",
     "is_adapted_for",
     "load_activations",
+    "load_features",
     "load_model",
     "load_network",
     "log_mel_model",
@@ -67,6 +70,7 @@ __all__ = [
     "save_activations",
     "sentence_errors",
     "stimulus_errors",
+    "story_features",
     "train",
     "train_nagamine",
     "tune_decoding",
