@@ -43,7 +43,18 @@ def sound_onset_ms(audio: np.ndarray) -> int:
     peak = np.sort(level)[-_LOUDEST_MS] + 1e-6 * level.max() + 1e-30
     power, level = power / peak, level / peak
     rise_ms = _first_event_ms(level > _ratio(-_SILENCE_DB), level > _ratio(-_FAINT_DB))
-    return _after_background_ms(power, level, rise_ms) or _with_weak_hiss_ms(power, rise_ms)
+    onset_ms = _after_background_ms(power, level, rise_ms)
+    if onset_ms is None:
+        return _with_weak_hiss_ms(power, rise_ms)
+
+    # A background may stop before the word, whose start can then be weaker than it was.
+    lead_in = _recent_mean(power.sum(axis=0), 20)[rise_ms:onset_ms]
+    has_stopped = lead_in < np.median(lead_in[:_LONGEST_CONSONANT_MS]) * _ratio(-_STEADY_DB)
+    has_stopped[:_LONGEST_CONSONANT_MS] = False
+    if has_stopped.sum() < _SHORTEST_HISS_MS:
+        return onset_ms
+    stop_ms = rise_ms + int(np.argmax(np.convolve(has_stopped, np.ones(10), "valid")))
+    return min(onset_ms, stop_ms + sound_onset_ms(audio[stop_ms * SAMPLES_PER_MS :]))
 
 
 def _band_power(audio: np.ndarray) -> np.ndarray:

@@ -54,6 +54,13 @@ def test_noise_that_stops_where_the_word_starts(word, down_db):
     assert sound_onset_ms(np.r_[sound("white", 365, down_db), word]) == pytest.approx(365, abs=8)
 
 
+@pytest.mark.parametrize("pause_ms", [0, 100])
+def test_a_start_that_is_weaker_than_the_noise_before_it_is_kept(pause_ms):
+    word = np.r_[sound("white", 120, 38, seed=1), sound("vowel", 300), silence(100)]
+    audio = np.r_[sound("white", 365, 25), silence(pause_ms), word]
+    assert sound_onset_ms(audio) == pytest.approx(365 + pause_ms, abs=20)
+
+
 @pytest.mark.parametrize("down_db", [30, 200])
 @pytest.mark.parametrize("n_samples", [1, 16, 160])
 @pytest.mark.parametrize("click_ms", [0, 40, 240])
