@@ -1,4 +1,11 @@
-"""Log-mel frames, gammatone bands and modulation features."""
+"""Log-mel frames, gammatone bands and modulation features.
+
+Attributes
+----------
+AM, FM, WHOLE_PHONE, WITH_THIRDS : slice
+    Features of `phone_modulations`: the AM spectrum, the FM spectrum, both, and both with those of
+    the phone's thirds.
+"""
 
 from .filterbank import envelope_and_deviation, gammatone, gammatone_centres
 from .mel import (

@@ -1,4 +1,10 @@
-"""Models of speech, the recogniser among them, and what they make of words and corpora."""
+"""Models of speech, the recogniser among them, and what they make of words and corpora.
+
+Attributes
+----------
+ARCHITECTURES : tuple of str
+    The recogniser's architectures, by name.
+"""
 
 from .acoustic import (
     acoustic_controls,
