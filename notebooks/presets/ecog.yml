@@ -3,4 +3,4 @@
 recordings: ecog-sounds
 stimuli: ecog-sounds
 model: dnn
-first_latency_ms: 0  # the recordings start with the sound
+first_latency_ms: 10  # the recordings start with the sound, and Whisper's first frame 10 ms before it
