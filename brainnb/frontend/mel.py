@@ -84,6 +84,13 @@ def log_mel(audio: np.ndarray, n_bands: int = 40) -> np.ndarray:
     return np.log(power_spectra(audio) @ mel_filters(n_bands).T + np.float32(POWER_FLOOR))
 
 
+def long_log_mel(audio: np.ndarray, n_bands: int = 40) -> np.ndarray:
+    """``log_mel`` a minute at a time, since an hour's spectra would take gigabytes."""
+    minute = 60 * SAMPLE_RATE_HZ
+    starts = range(0, max(1, len(audio) - _FRAME + 1), minute)
+    return np.vstack([log_mel(audio[at : at + minute + _FRAME - _STEP], n_bands) for at in starts])
+
+
 def remove_running_mean(features: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Subtract each band's mean so far.
 

@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 
 from ..speech.audio import SAMPLES_PER_MS
-from .layers import Layers, as_layer, checked_layers
-from .seam import require_frame
+from .layers import Layers, as_layer, checked_layers, require_frame
 
 CHUNK_MS = 20_000  # of layers whose look-ahead is bounded
 PAST_MS = 10_000

@@ -81,3 +81,12 @@ def frames_until(layers: Layers, until_ms: float) -> Layers:
         name: layer.isel(frame_ms=np.flatnonzero(frame_ends_ms(layer) <= until_ms + 1e-6))
         for name, layer in layers.items()
     }
+
+
+def require_frame(layer: str, n_frames: int, number: int, end_ms: float) -> None:
+    """Refuse a layer that lacks a frame which, by its stated timing, is already over."""
+    if n_frames <= number:
+        raise ValueError(
+            f"Frame {number} of {layer} is said to end at {end_ms:g} ms, but that much audio gives "
+            f"only {n_frames} frames. Check the model's length_ms and first_ms."
+        )

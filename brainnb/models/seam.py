@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,8 @@ from .. import jobs
 from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
-from .layers import Layers, checked_layers, frame_ends_ms, frames_until
+from .chunks import Context, function_in_chunks
+from .layers import Layers, checked_layers, frame_ends_ms, frames_until, require_frame
 from .training_speech import TrainingSpeech
 
 if TYPE_CHECKING:
@@ -64,6 +65,33 @@ class Model(ABC):
         return [
             _frames_so_far(self, audio, until_ms) for audio in jobs.progress(sounds, "Activations")
         ]
+
+    def in_chunks(self, audio: np.ndarray, context: Context) -> Iterator[Layers]:
+        """Hear a sound of any length a stretch at a time, as ``story_features`` does.
+
+        Parameters
+        ----------
+        audio : ndarray, shape (sample,)
+            At 16 kHz.
+        context : Context
+            The ``lookahead_ms`` and ``past_ms`` of layers that would see the whole sound.
+
+        Returns
+        -------
+        iterator of dict of DataArray, each frame_ms x node
+            The next frames of some of the layers, with the look-ahead that they had.
+        """
+        return function_in_chunks(self, audio, context)
+
+    def parts(self) -> list[tuple[str, "Model"]]:
+        """The models that this one combines, or itself.
+
+        Returns
+        -------
+        list of (str, Model)
+            Each with what is put before the names of its layers.
+        """
+        return [("", self)]
 
     def untrained(self, seed: int = 0) -> "Model | None":
         """A twin with the same layers and new random weights. The model itself is unchanged.
@@ -122,15 +150,6 @@ def _frames_so_far(model: Model, audio: np.ndarray, until_ms: float) -> Layers:
     return layers
 
 
-def require_frame(layer: str, n_frames: int, number: int, end_ms: float) -> None:
-    """Refuse a layer that lacks a frame which, by its stated timing, is already over."""
-    if n_frames <= number:
-        raise ValueError(
-            f"Frame {number} of {layer} is said to end at {end_ms:g} ms, but that much audio gives "
-            f"only {n_frames} frames. Check the model's length_ms and first_ms."
-        )
-
-
 class FunctionModel(Model):
     """A function from audio to layers, of which nothing else is known."""
 
@@ -152,11 +171,11 @@ def as_model(model: AnyModel) -> Model:
 
 class _Combined(Model):
     def __init__(self, parts: Mapping[str, Model]) -> None:
-        self.parts = dict(parts)
+        self.named = dict(parts)
 
     def _joined(self, outputs: Sequence[Layers]) -> Layers:
         joined: Layers = {}
-        for prefix, layers in zip(self.parts, outputs, strict=True):
+        for prefix, layers in zip(self.named, outputs, strict=True):
             renamed = {prefix + name: layer for name, layer in layers.items()}
             if twice := sorted(joined.keys() & renamed.keys()):
                 raise ValueError(f"Two combined models both have the layer {name_some(twice)}.")
@@ -164,29 +183,36 @@ class _Combined(Model):
         return joined
 
     def __call__(self, audio: np.ndarray) -> Layers:
-        return self._joined([part(audio) for part in self.parts.values()])
+        return self._joined([part(audio) for part in self.named.values()])
 
     def frames_so_far(
         self, sounds: Sequence[np.ndarray], until_ms: float, cache: Cache | None = None
     ) -> list[Layers]:
-        by_part = [part.frames_so_far(sounds, until_ms, cache) for part in self.parts.values()]
+        by_part = [part.frames_so_far(sounds, until_ms, cache) for part in self.named.values()]
         return [self._joined(outputs) for outputs in zip(*by_part, strict=True)]
+
+    def parts(self) -> list[tuple[str, Model]]:
+        return [
+            (prefix + inner, model)
+            for prefix, part in self.named.items()
+            for inner, model in part.parts()
+        ]
 
     def untrained(self, seed: int = 0) -> Model | None:
         twins = {}
-        for prefix, part in self.parts.items():
+        for prefix, part in self.named.items():
             if twin := part.untrained(seed):
                 twins[prefix] = twin
             elif part.training_speech != TrainingSpeech():
                 return None  # what this part has learned would pass for untrained
-        return _Combined(self.parts | twins) if twins else None
+        return _Combined(self.named | twins) if twins else None
 
     def hidden(self) -> Model:
-        return _Combined({prefix: part.hidden() for prefix, part in self.parts.items()})
+        return _Combined({prefix: part.hidden() for prefix, part in self.named.items()})
 
     @property
     def training_speech(self) -> TrainingSpeech:
-        return sum((part.training_speech for part in self.parts.values()), TrainingSpeech())
+        return sum((part.training_speech for part in self.named.values()), TrainingSpeech())
 
 
 def combine(named_models: Mapping[str, AnyModel]) -> Model:

@@ -17,7 +17,7 @@ from ..speech.audio import SAMPLES_PER_MS, read_audio
 from ..speech.corpora import SAMPLE_FOLDER
 from ..store import Cache, fingerprint, read_json, write_json
 from ..text import name_some
-from .chunks import PAST_MS, Context, function_in_chunks
+from .chunks import PAST_MS, Context
 from .layers import Layers
 from .seam import AnyModel, Model, as_model
 
@@ -66,7 +66,7 @@ def story_features(
         )
     cache, context = cache or Cache(), Context(float(lookahead_ms), float(past_ms))
     features: dict[str, Layers] = {sound.name: {} for sound in sounds}
-    for prefix, part in [("", as_model(model))]:
+    for prefix, part in as_model(model).parts():
         names, mark = _behaviour(part, context)
         for sound in jobs.progress(sounds, "Features"):
             key = [mark, sound.path, sound.onset_ms]
@@ -95,7 +95,7 @@ def _behaviour(model: Model, context: Context) -> tuple[list[str], str]:
 
 
 def _build(model: Model, sound: Utterance, context: Context, folder: Path) -> None:
-    _write_frames(function_in_chunks(model, sound.audio(), context), folder, sound.name)
+    _write_frames(model.in_chunks(sound.audio(), context), folder, sound.name)
 
 
 def _write_frames(chunks: Iterable[Layers], folder: Path, sound: str) -> None:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from .. import jobs
 from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
-from .layers import Layers, as_layer, frames_until
+from .chunks import Context, Timing, in_chunks
+from .layers import Layers, as_layer, frames_until, require_frame
 from .random_weights import with_random_weights
-from .seam import Model, require_frame
+from .seam import Model
 
 _BATCH = 64
 
@@ -116,6 +117,11 @@ class TorchModel(Model):
             {name: as_layer(values[word], **self.timing) for name, values in layers.items()}
             for word in range(len(sounds))
         ]
+
+    def in_chunks(self, audio: np.ndarray, context: Context) -> Iterator[Layers]:
+        """Several chunks in each pass."""
+        timing = Timing(lookahead_ms=np.inf, **self.timing)
+        return in_chunks(self._run, dict.fromkeys(self.layers, timing), audio, context)
 
     def untrained(self, seed: int = 0) -> "TorchModel":
         """Every parameter is drawn anew, by PyTorch's defaults where a submodule has them."""

@@ -6,6 +6,8 @@ import xarray as xr
 from tiny_models import attending_model, noise, save_checkpoint, write_words
 
 from brainnb import frontend, hmm, models
+from brainnb.models import chunks, stories
+from brainnb.models.recogniser import network as networks
 from brainnb.models.seam import as_model
 
 WITH_TWIN = [
@@ -71,6 +73,31 @@ def test_no_frame_so_far_hears_a_click_before_its_stated_lookahead(model):
         change = abs(after[name] - layer).max("node") / abs(layer).max()
         assert change[ends_ms + layer.lookahead_ms < 203].max() < 1e-4
         assert change[ends_ms + layer.lookahead_ms > 203][0] > 1e-4
+
+
+def test_a_long_sound_keeps_its_frames_and_its_stated_lookahead(model, tmp_path, monkeypatch):
+    for module in (chunks, networks):
+        monkeypatch.setattr(module, "CHUNK_MS", 700)
+    for name in ("PAST_MS", "_OPENING_MS"):
+        monkeypatch.setattr(chunks, name, 600)
+    monkeypatch.setattr(stories, "_probe", lambda: noise(300))
+    quiet = noise(2513) / 15
+    clicked = quiet + 0.8 * (np.arange(len(quiet)) == 1587 * 16)
+    sounds = write_words(tmp_path, {"quiet": quiet, "clicked": clicked, "short": quiet[:1500]})
+    found = models.story_features(model, sounds)
+    for sound in sounds:
+        whole = model(sound.audio())
+        assert list(found[sound.name]) == list(whole)
+        for name, layer in found[sound.name].items():
+            xr.testing.assert_allclose(layer.frame_ms, whole[name].frame_ms)
+            if np.isfinite(whole[name].lookahead_ms):
+                xr.testing.assert_allclose(layer, whole[name], rtol=1e-3, atol=1e-3)
+                assert layer.attrs == whole[name].attrs
+    for name, layer in found["quiet"].items():
+        heard_ms = layer.frame_ms + layer.length_ms + layer.lookahead_ms
+        change = abs(found["clicked"][name] - layer).max("node") / abs(layer).max()
+        assert layer.lookahead_ms <= stories.LOOKAHEAD_MS
+        assert change[heard_ms < 1587].max() < 1e-4 < change[heard_ms < 1830].max()
 
 
 def test_hidden_layers_are_among_the_layers(model):

@@ -1,5 +1,6 @@
 """The acoustic model: a front end, a stack of layers, and the states that its outputs stand for."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import torch
 
 from ... import frontend
 from ...frontend import FrontEnd
+from ...frontend.mel import STEP_MS, long_log_mel, repeat_edges
 from ...hmm import Tying
+from ..chunks import CHUNK_MS, Context
 from ..layers import Layers, as_layer
 from ..seam import Model
 from ..training_speech import TrainingSpeech
@@ -62,19 +65,36 @@ class Network(torch.nn.Module, Model):
         self.trained_on = TrainingSpeech()
         self.adapted_on: list[str] = []  # each word's file_mark
 
-    @torch.no_grad()
     def forward(self, audio: np.ndarray, *, hidden_only: bool = False) -> Layers:
         """The layers for a sound, as for any ``Model``."""
         log_mel = frontend.log_mel(audio, self.front_end.n_bands)
-        deeper = self.stack.hidden_layers(self.inputs(log_mel))
+        return self._layers(log_mel, self.inputs(log_mel), hidden_only)
+
+    def in_chunks(
+        self, audio: np.ndarray, context: Context, *, hidden_only: bool = False
+    ) -> Iterator[Layers]:
+        """The frames of the whole sound, whose running mean is carried from chunk to chunk."""
+        log_mel, reach = long_log_mel(audio, self.front_end.n_bands), self.front_end.context
+        padded, n_frames = repeat_edges(self.normalise(log_mel), reach), CHUNK_MS // STEP_MS
+        for first in range(0, len(log_mel), n_frames):
+            own = log_mel[first : first + n_frames]
+            stacked = frontend.stack_context(padded[first : first + len(own) + 2 * reach], reach)
+            inputs = torch.from_numpy(stacked[reach : reach + len(own)].copy()).to(self.device)
+            yield self._layers(own, inputs, hidden_only, first * STEP_MS)
+
+    @torch.no_grad()
+    def _layers(
+        self, log_mel: np.ndarray, inputs: torch.Tensor, hidden_only: bool, first_ms: float = 0
+    ) -> Layers:
+        deeper, lookahead_ms = self.stack.hidden_layers(inputs), self.front_end.lookahead_ms
         if not hidden_only:
             last = self.stack.hidden_names[-1]
             deeper["TRI"] = self.stack.logits_from(last, deeper[last]).softmax(dim=1)
         layers = {
-            name: as_layer(nodes.cpu().numpy(), lookahead_ms=self.front_end.lookahead_ms)
+            name: as_layer(nodes.cpu().numpy(), lookahead_ms=lookahead_ms, first_ms=first_ms)
             for name, nodes in deeper.items()
         }
-        return layers if hidden_only else {"FBK": as_layer(log_mel)} | layers
+        return layers if hidden_only else {"FBK": as_layer(log_mel, first_ms=first_ms)} | layers
 
     def untrained(self, seed: int = 0) -> "Network":
         """The same architecture and input scaling, with random weights."""
@@ -147,6 +167,9 @@ class _HiddenLayers(Model):
 
     def __call__(self, audio: np.ndarray) -> Layers:
         return self.network(audio, hidden_only=True)
+
+    def in_chunks(self, audio: np.ndarray, context: Context) -> Iterator[Layers]:
+        return self.network.in_chunks(audio, context, hidden_only=True)
 
     def untrained(self, seed: int = 0) -> Model:
         return self.network.untrained(seed).hidden()
