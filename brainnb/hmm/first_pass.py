@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import importlib.metadata
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,11 @@ from ..speech.audio import SAMPLES_PER_MS
 from ..store import Cache
 from ..text import name_some
 from .lexicon import guess_pronunciation, lexicon
+from .pieces import WINDOW_MS, Piece, cut_pieces
+from .sphinx import DELAY_MS, PADDING_MS, decode, is_word, padded_samples
 
-# Its frames span 25.6 ms, so the boundary between two lies about 10 ms after the second's start.
-_DELAY_MS = 10
-_PADDING_MS = 100
 _BATCH = 32  # utterances that share the cost of starting a decoder
 _VERSION = importlib.metadata.version("pocketsphinx")
-MAX_UTTERANCE_S = 120
 
 
 def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance]:
@@ -34,7 +33,7 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
     Parameters
     ----------
     corpus : list of Utterance
-        English speech with its words, at most 120 s each.
+        English speech with its words, of any length. A long recording is cut at its pauses.
     cache : Cache, optional
         Keeps each utterance's alignment, for any corpus that holds it.
 
@@ -125,31 +124,51 @@ def _align_batch(cache: Cache, batch: list[Utterance]) -> list[list]:
     return [rows(utterance) for utterance in batch]
 
 
-def padded_samples(audio: np.ndarray) -> bytes:
-    # The search must start and end in silence, and digital silence upsets its mean subtraction.
-    padded = np.pad(audio / np.abs(audio).max(initial=1e-9), _PADDING_MS * SAMPLES_PER_MS)
-    dither = np.random.default_rng(0).normal(0, 4, len(padded))
-    return (padded * 20_000 + dither).astype(np.int16).tobytes()
-
-
 def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list]:
+    """A row of ``COLUMNS`` for each phone, or none if the words do not fit."""
     audio = utterance.audio()
     duration_ms = len(audio) // SAMPLES_PER_MS
-    if duration_ms > 1000 * MAX_UTTERANCE_S:
-        raise ValueError(
-            f"{utterance.path} lasts {duration_ms / 1000:.0f} s, and the aligner takes at most "
-            f"{MAX_UTTERANCE_S} s. Cut it into sentences, or put a TextGrid with phones beside it."
-        )
-    samples = padded_samples(audio)
+    if duration_ms <= 2 * WINDOW_MS:
+        return _align_words(decoder, audio, utterance.words)
+    rows: list[list] = []
+    n_words = 0
+    for piece in cut_pieces(decoder, audio, utterance.words):
+        if not (own := _align_piece(decoder, audio, piece)):
+            return []
+        _extend(rows, piece.start_ms, phones.SILENCE)
+        for _, end_ms, phone, word, number in own:
+            _extend(rows, piece.start_ms + end_ms, phone, word, number + n_words if word else -1)
+        n_words += len(piece.words)
+    _extend(rows, duration_ms, phones.SILENCE)
+    return rows if n_words == len(utterance.words) else []
+
+
+def _align_piece(decoder: pocketsphinx.Decoder, audio: np.ndarray, piece: Piece) -> list[list]:
+    if not piece.words:  # music, or speech that the transcript lacks
+        return [[0, piece.end_ms - piece.start_ms, phones.UNKNOWN, "", -1]]
+    own = audio[piece.start_ms * SAMPLES_PER_MS : piece.end_ms * SAMPLES_PER_MS]
+    return _align_words(decoder, own, piece.words)
+
+
+def _extend(rows: list[list], end_ms: int, phone: str, word: str = "", number: int = -1) -> None:
+    """Add a phone that starts where the last one ends."""
+    start_ms = rows[-1][1] if rows else 0
+    if rows and phone == rows[-1][2] == phones.SILENCE:
+        rows[-1][1] = end_ms
+    elif end_ms > start_ms:
+        rows.append([start_ms, end_ms, phone, word, number])
+
+
+def _align_words(
+    decoder: pocketsphinx.Decoder, audio: np.ndarray, words: Sequence[str]
+) -> list[list]:
+    duration_ms, samples = len(audio) // SAMPLES_PER_MS, padded_samples(audio)
     decoder.reinit_feat()  # or its estimate of the noise carries over from the utterance before
     try:
-        decoder.set_align_text(" ".join(utterance.words))
-        for is_phone_pass in (False, True):
-            if is_phone_pass:
-                decoder.set_alignment()
-            decoder.start_utt()
-            decoder.process_raw(samples, full_utt=True)
-            decoder.end_utt()
+        decoder.set_align_text(" ".join(words))
+        decode(decoder, samples)
+        decoder.set_alignment()
+        decode(decoder, samples)
     except RuntimeError:
         return []
 
@@ -157,20 +176,16 @@ def _align_one(decoder: pocketsphinx.Decoder, utterance: Utterance) -> list[list
     n_words = 0
     for entry in decoder.get_alignment():
         word = entry.name.split("(")[0]
-        if word.startswith(("<", "[")):
-            parts, word, number = [(entry, phones.SILENCE)], "", -1
-        else:
+        if is_word(entry.name):
             known = word in lexicon()
             parts = [(p, p.name.lower()) for p in entry] if known else [(entry, phones.UNKNOWN)]
             number, n_words = n_words, n_words + 1
+        else:
+            parts, word, number = [(entry, phones.SILENCE)], "", -1
         for part, phone in parts:
-            end_ms = min(10 * (part.start + part.duration) + _DELAY_MS - _PADDING_MS, duration_ms)
-            start_ms = rows[-1][1] if rows else 0
-            if rows and phone == rows[-1][2] == phones.SILENCE:
-                rows[-1][1] = end_ms
-            elif end_ms > start_ms:
-                rows.append([start_ms, end_ms, phone, word, number])
-    if n_words != len(utterance.words) or not rows:
+            end_ms = min(10 * (part.start + part.duration) + DELAY_MS - PADDING_MS, duration_ms)
+            _extend(rows, end_ms, phone, word, number)
+    if n_words != len(words) or not rows:
         return []
     rows[-1][1] = duration_ms
     return rows

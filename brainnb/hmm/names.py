@@ -5,8 +5,9 @@ import pocketsphinx
 
 from ..speech import Utterance
 from ..store import Cache
-from .first_pass import align, padded_samples
+from .first_pass import align
 from .lexicon import lexicon
+from .sphinx import decode, padded_samples
 
 _N_HEARD = 12
 
@@ -48,7 +49,5 @@ def _say_their_names(stimuli: list[Utterance]) -> bool:
 
 
 def _recognise(decoder: pocketsphinx.Decoder, stimulus: Utterance) -> str:
-    decoder.start_utt()
-    decoder.process_raw(padded_samples(stimulus.audio()), full_utt=True)
-    decoder.end_utt()
+    decode(decoder, padded_samples(stimulus.audio()))
     return decoder.hyp().hypstr if decoder.hyp() else ""
