@@ -149,6 +149,17 @@ _EXERCISES = {
         lambda layer: 50 - np.flatnonzero(layer(np.eye(100)[50]))[0],
         _smoother,
     ),
+    "09.1": _Exercise("Lag zero has a weight too.", 32 * len(range(-8, 32 + 1))),
+    "09.2": _Exercise(
+        "At a positive lag the prediction uses an earlier sample. np.roll would wrap round.",
+        lambda sound, weights, lags: np.convolve(sound, weights)[-lags[0] :][: len(sound)],
+        lambda r: (r.normal(size=20), r.normal(size=6), np.arange(6) - r.integers(1, 4)),
+    ),
+    "09.3": _Exercise(
+        "A mean of n trials has 1/n of their noise. And r is the root of a share of variance.",
+        lambda trials: np.sqrt(1 - 1 / stats.f_oneway(*trials.T).statistic),
+        lambda r: (r.normal(size=40) + r.normal(size=(r.integers(3, 7), 40)),),
+    ),
 }
 
 

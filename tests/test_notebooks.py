@@ -31,7 +31,7 @@ def folder(workdir):
     assert "Running 02_dnn_training: 05_bottleneck_relocation needs it" in (
         workdir / "alone.ipynb"
     ).read_text("utf-8")
-    brainnb(workdir, "run 1 2 3 4 5 6 7 8 -f quick -p space sensor")
+    brainnb(workdir, "run 1 2 3 4 5 6 7 8 9 -f quick -p space sensor")
     return workdir / "results"
 
 
@@ -56,6 +56,10 @@ def test_scores_are_well_above_chance(folder):
     )
     assert summary(folder, 7)["evoked_peak_ms"] == 100
     assert summary(folder, 8)["peak_rho_whisper"] > 0
+    encoded = summary(folder, 9)
+    assert encoded["data"] == "simulated" and encoded["smallest_p"] < 0.05
+    assert encoded["best_layer"] in ("L4", "L5", "L6") and abs(encoded["best_lag_ms"] - 120) <= 20
+    assert 0.05 < encoded["best_r"] < encoded["ceiling"]
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

@@ -21,6 +21,7 @@ from .recordings.study import Prepared, prepare_study
 from .simulation.effects import Effect, central_site, recovery
 from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
+from .simulation.stories import simulate_stories
 from .stories import Stories, are_features, load_stories
 from .studies import open_study, study_sites
 
@@ -52,6 +53,7 @@ __all__ = [
     "recovery",
     "reference_channels",
     "region_patch",
+    "simulate_stories",
     "simulate_study",
     "study_sites",
     "template_head",

@@ -1,5 +1,7 @@
 """Intervals and tests of held-out scores: over people if there are enough, and else over sounds."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 import scipy.stats
@@ -105,7 +107,9 @@ def region_scores(scores: xr.Dataset, is_inside: np.ndarray, alpha: float) -> xr
 def best_on_others(scores: xr.DataArray) -> xr.DataArray:
     """The best layer's score, without the luck that made it the best.
 
-    The units are dealt into ten parts. Each gets the layer that is best in the other nine.
+    The units are dealt into ten parts. Each gets the layer that is best in the parts before it,
+    so the first only chooses. If all parts chose for each other, their luck would go together, and
+    a test at 5% would reject up to a fifth of true nulls.
 
     Parameters
     ----------
@@ -115,11 +119,12 @@ def best_on_others(scores: xr.DataArray) -> xr.DataArray:
     Returns
     -------
     DataArray, unit
-        The coordinate ``chosen`` names each unit's layer.
+        Without the first part. The coordinate ``chosen`` names each unit's layer.
     """
     values, parts = scores.fillna(-np.inf).values, np.arange(len(scores)) % _N_PARTS
-    best = np.array([values[parts != part].sum(axis=0).argmax() for part in range(_N_PARTS)])
-    return scores.isel(layer=xr.Variable(scores.dims[:1], best[parts])).rename(layer="chosen")
+    best = np.array([values[parts <= part].sum(axis=0).argmax() for part in range(_N_PARTS)])
+    layers = xr.Variable(scores.dims[:1], best[parts[parts > 0] - 1])
+    return scores[parts > 0].isel(layer=layers).rename(layer="chosen")
 
 
 def intervals(scores: xr.DataArray, *, n_permutations: int = 1000, seed: int = 0) -> pd.DataFrame:
@@ -145,10 +150,10 @@ def intervals(scores: xr.DataArray, *, n_permutations: int = 1000, seed: int = 0
     means = values.mean(axis=0)
     errors = widening * values.std(axis=0, ddof=1) / np.sqrt(n)
     reach = scipy.stats.t.ppf(0.975, n - 1) * errors
-    # A flipped sum over the root of the sum of squares rises with t, and needs no special cases.
-    norms = np.linalg.norm(values, axis=0)
-    flipped = sign_flips(n, n_permutations, seed) @ (values / np.where(norms > 0, norms, np.inf))
-    observed = flipped[0] - 1e-12
+    sizes = np.sqrt(np.square(values).mean(axis=0))
+    shares = sign_flips(n, n_permutations, seed) @ (values / np.where(sizes > 0, sizes, np.inf)) / n
+    flipped = shares / np.sqrt(np.maximum(1 - shares**2, 1e-12))  # t, but for a constant factor
+    observed = flipped[0] - 1e-9
     flipped[1:] *= widening
     columns = {
         "mean": means,
@@ -158,3 +163,37 @@ def intervals(scores: xr.DataArray, *, n_permutations: int = 1000, seed: int = 0
         "p_corrected": share_at_least(np.fmax.reduce(flipped, axis=1), observed),
     }
     return pd.DataFrame(columns, pd.Index(scores.layer.values, name="layer"))
+
+
+def best_against(
+    scores: xr.DataArray,
+    layers: Sequence[str],
+    rivals: Mapping[str, Sequence[str]],
+    *,
+    n_permutations: int = 1000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The best layer's score, and its paired lead over each rival's best.
+
+    Parameters
+    ----------
+    scores : DataArray, unit x layer
+        From ``region_scores``.
+    layers : list of str
+        Those among which ``best_on_others`` chooses.
+    rivals : dict of list of str
+        By its label, each rival's layers, which get the same choice.
+    n_permutations, seed : int
+        For flipping the units' signs.
+
+    Returns
+    -------
+    DataFrame
+        As from ``intervals``: the row "best layer", and one for each rival.
+    """
+    best, *others = (
+        best_on_others(scores.sel(layer=list(names))).values for names in (layers, *rivals.values())
+    )
+    rows = [best, *(best - other for other in others)]
+    paired = xr.DataArray(rows, {"layer": ["best layer", *rivals]}, ("layer", scores.dims[0]))
+    return intervals(paired, n_permutations=n_permutations, seed=seed)

@@ -2,6 +2,7 @@
 
 from .canvas import lines, matrix, use_style
 from .checks import cleaning_check, cleaning_steps
+from .encoding import lag_scores, layer_scores, response_functions, score_maps
 from .fits import cluster_extent, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
@@ -33,7 +34,9 @@ __all__ = [
     "features",
     "frame_input",
     "gammatone_bank",
+    "lag_scores",
     "layer_maps",
+    "layer_scores",
     "learning_curves",
     "lines",
     "matrix",
@@ -44,7 +47,9 @@ __all__ = [
     "psi_matrix",
     "rdms",
     "region_fit",
+    "response_functions",
     "sammon_maps",
+    "score_maps",
     "silencing",
     "site_map",
     "use_style",

@@ -23,7 +23,7 @@ from .canvas import (
 _CONTROL_COLOURS = [GREY, "#8c510a", "#e7298a", "#a6a000", "#1b5e20", "#7b3294"]
 
 
-def _draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None) -> None:
+def draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None) -> None:
     layers = curves.layer.values.tolist()
     for name, values in zip(layers, curves.transpose("layer", "latency_ms").values, strict=True):
         width = 1.4 if bold is None else 2.6 if name == bold else 0.8
@@ -77,7 +77,7 @@ def cluster_extent(extent: xr.DataArray, title: str) -> Figure:
     title += f": {extent.note}" if "note" in extent.attrs else ""
     figure, axes = new_figure(title, 1, len(extent), sharey=True, squeeze=False)
     for axis, side in zip(axes[0], extent, strict=True):
-        _draw_layers(axis, side)
+        draw_layers(axis, side)
         axis.set_title({"lh": "left", "rh": "right"}.get(side.hemisphere.item(), ""))
     axes[0, 0].set(ylabel=extent.long_name, ylim=(None, 1.05 * max(extent.max().item(), 1)))
     axes[0, 0].yaxis.get_major_locator().set_params(integer=True)
@@ -176,7 +176,7 @@ def _legend_below(axis: Axes, n_columns: int) -> None:
 def time_course(curves: xr.DataArray, title: str, bold: str, reuse: Figure | None = None) -> Figure:
     """Every layer's fit at one site."""
     figure, (axis,) = quick_figure(title, (9, 2.3), (0.09, 0.2, 0.7, 0.66), reuse=reuse)
-    _draw_layers(axis, curves, bold)
+    draw_layers(axis, curves, bold)
     axis.set_ylabel("mean rho")
     if figure is not reuse:
         legend = axis.legend(

@@ -119,7 +119,7 @@ def draw_rows(
     axis.set_xlabel("latency (ms)")
 
 
-def _rows_height(n_sites: int) -> float:
+def rows_height(n_sites: int) -> float:
     return 0.7 + 0.105 * np.clip(n_sites, 8, _MAX_ROW_NAMES)
 
 
@@ -132,7 +132,7 @@ def rows_map(
     reuse: Figure | None = None,
 ) -> Figure:
     """One layer's rows, with a ring at a latency and a site."""
-    height = _rows_height(len(rho)) + 0.2
+    height = rows_height(len(rho)) + 0.2
     box = (0.17, 0.45 / height, 0.7, 1 - 0.9 / height)
     figure, (axis,) = quick_figure(title, (9, height), box, reuse=reuse)
     draw_rows(axis, rho, is_significant, scale)
@@ -141,7 +141,7 @@ def rows_map(
     return figure
 
 
-def _panels(picture: Picture, n_panels: int, most_columns: int) -> tuple[int, float]:
+def panels(picture: Picture, n_panels: int, most_columns: int) -> tuple[int, float]:
     """How many pictures go side by side, and how tall each is then, in inches."""
     n_columns = 2
     if isinstance(picture, Heads):
@@ -172,9 +172,9 @@ def layer_maps(test: xr.Dataset, alpha: float, planted: Sequence[str] = ()) -> F
     picture, scale, n_layers = picture_of(test.site), rho_scale(test), test.sizes["layer"]
     key = significance_key(test, alpha, picture.significant_are)
     as_rows = isinstance(picture, Electrodes)
-    n_columns, tall = _panels(picture, n_layers, 4)
+    n_columns, tall = panels(picture, n_layers, 4)
     if as_rows:
-        n_columns, tall = min(n_layers, 4), _rows_height(test.sizes["site"])
+        n_columns, tall = min(n_layers, 4), rows_height(test.sizes["site"])
     n_rows = int(np.ceil(n_layers / n_columns))
     title = f"{'Fit' if as_rows else 'Highest fit over latencies'} ({key})"
     size = (9, 0.6 + n_rows * (tall + 0.3))
@@ -228,7 +228,7 @@ def _snapshots(
     step = max(1, layer.sizes["latency_ms"] // _N_SNAPSHOTS)
     spaced = np.arange(peak % step, layer.sizes["latency_ms"], step)
     shown = np.sort(spaced[np.argsort(abs(spaced - peak), kind="stable")[:_N_SNAPSHOTS]])
-    n_columns, tall = _panels(heads, len(shown), _N_SNAPSHOTS)
+    n_columns, tall = panels(heads, len(shown), _N_SNAPSHOTS)
     n_rows = int(np.ceil(len(shown) / n_columns))
     height = 0.5 + n_rows * (tall + 0.3)
     figure, axes = new_figure(title, n_rows, n_columns, (9, height), squeeze=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..results import Result
 from ..results.staleness import remedy, staleness
-from . import brains, networks, sounds
+from . import brains, encoding, networks, sounds
 from .explorer import Explorer
 
 _EXPLORERS = {
@@ -17,6 +17,7 @@ _EXPLORERS = {
     "06": sounds.bands,
     "07": brains.recordings,
     "08": networks.model_comparison,
+    "09": encoding.predictions,
 }
 
 

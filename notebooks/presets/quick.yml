@@ -16,3 +16,9 @@ last_latency_ms: 200
 n_permutations: 100
 alpha: 0.05
 pretrained: [whisper]
+n_sentences: 24
+n_components: 6
+first_lag_ms: 0
+last_lag_ms: 200
+n_folds: 3
+penalties: [0.1, 10]

@@ -47,7 +47,9 @@ def test_pieces_average_to_the_peoples_mean_when_they_heard_different_sounds():
 
 
 def test_the_best_of_many_equal_layers_gains_nothing_from_being_chosen():
-    noise = np.random.default_rng(0).normal(size=(100, 20, 30))
-    studies = [xr.DataArray(one, {"layer": range(30)}, ("subject", "layer")) for one in noise]
-    assert noise.mean(axis=1).max(axis=1).mean() > 0.4
-    assert abs(np.mean([encoding.best_on_others(one).mean() for one in studies])) < 0.1
+    noise = np.random.default_rng(0).normal(size=(300, 20, 14))
+    studies = [xr.DataArray(one, {"layer": range(14)}, ("subject", "layer")) for one in noise]
+    rows = [encoding.best_against(one, range(14), {}, n_permutations=100) for one in studies]
+    means, p = np.array([row[["mean", "p"]].iloc[0] for row in rows]).T
+    assert noise.mean(axis=1).max(axis=1).mean() > 0.3 and abs(means.mean()) < 0.04
+    assert 0.02 <= np.mean(p <= 0.05) <= 0.08

@@ -24,7 +24,7 @@ _FEWEST_SOUNDS_TO_PAIR = 10
 class Controls(NamedTuple):
     """The first components of the features, and the penalties that they chose when alone."""
 
-    count: int
+    width: int
     alphas: np.ndarray  # fold x site
 
 
@@ -47,7 +47,7 @@ class HeldOut:
         self._n_sites = [person.shape[1] for person in people]
         width, n_sites = features.shape[1], sum(self._n_sites)
         self._controls = controls or Controls(0, np.zeros((self._n_folds, n_sites)))
-        self._is_control = np.tile(np.arange(width) < self._controls.count, len(timeline.lags))
+        self._is_control = np.tile(np.arange(width) < self._controls.width, len(timeline.lags))
         splits = (_SplitsWithoutMean if remove_mean else _Splits)(features, people, timeline, folds)
 
         self.alphas = self._choose(splits, alphas)  # fold x site
@@ -85,7 +85,8 @@ class HeldOut:
         weights = np.empty(training.yx.shape, np.float32)
         for both in np.unique(chosen, axis=0):
             sites = (chosen == both).all(axis=1)
-            weights[sites] = training.weights(np.where(self._is_control, *both), sites)
+            penalties = np.where(self._is_control, both[0], both[1])
+            weights[sites] = training.weights(penalties, sites)
         return weights
 
     def z_scores(self, person: int) -> tuple[np.ndarray, np.ndarray]:
