@@ -14,6 +14,7 @@ from .acoustic import (
     phone_features,
     with_baselines,
 )
+from .heard import align_heard
 from .held_out import read_held_out, unheard, without_recordings
 from .instances import instance_responses, onset_averages
 from .layers import as_layer
@@ -51,6 +52,7 @@ __all__ = [
     "acoustic_controls",
     "acoustic_features",
     "adapt_to_speaker",
+    "align_heard",
     "architecture",
     "as_layer",
     "combine",

@@ -13,7 +13,7 @@ from .indices import class_moments, f_from_moments, selective_share
 Responses = Mapping[str, xr.Dataset]  # as from ``models.instance_responses``
 
 
-def _names(key: str) -> dict[str, str]:
+def role_and_layer(key: str) -> dict[str, str]:
     role, _, layer = key.partition("/")
     return {"role": role, "layer": layer} if layer else {"role": "model", "layer": key}
 
@@ -34,9 +34,9 @@ def own_layers(by_layer: Mapping, role: str = "model") -> dict:
         Those entries, under their plain layer names.
     """
     return {
-        _names(key)["layer"]: value
+        role_and_layer(key)["layer"]: value
         for key, value in by_layer.items()
-        if _names(key)["role"] == role
+        if role_and_layer(key)["role"] == role
     }
 
 
@@ -115,7 +115,9 @@ def f_ratio_table(
                 layer.peak.values[inside], labels[inside], speaker_codes[inside], weights
             )
             limits = {"low": ratios[1:].quantile(0.025), "high": ratios[1:].quantile(0.975)}
-            rows.append(_names(key) | {"labelling": labelling, "f_ratio": ratios[0]} | limits)
+            rows.append(
+                role_and_layer(key) | {"labelling": labelling, "f_ratio": ratios[0]} | limits
+            )
     return pd.DataFrame(rows)
 
 
@@ -177,7 +179,9 @@ def davies_bouldin_table(
             index, p = davies_bouldin_test(
                 layer.segment.values[inside], classes[inside], n_permutations, seed
             )
-            rows.append(_names(key) | {"labelling": scheme, "davies_bouldin": index, "p": p})
+            rows.append(
+                role_and_layer(key) | {"labelling": scheme, "davies_bouldin": index, "p": p}
+            )
     return pd.DataFrame(rows)
 
 
@@ -195,7 +199,9 @@ def psi_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         ``role``, ``layer``, ``phone``, ``node`` and ``psi``.
     """
     parts = [
-        matrix.melt(ignore_index=False, value_name="psi").reset_index().assign(**_names(key))
+        matrix.melt(ignore_index=False, value_name="psi")
+        .reset_index()
+        .assign(**role_and_layer(key))
         for key, matrix in matrices.items()
     ]
     return pd.concat(parts, ignore_index=True)[["role", "layer", "phone", "node", "psi"]]
@@ -216,7 +222,7 @@ def sparsity_table(matrices: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         ``dead_nodes``.
     """
     return pd.DataFrame(
-        _names(key)
+        role_and_layer(key)
         | {"selective_share": selective_share(matrix), "dead_nodes": int(matrix.isna().all().sum())}
         for key, matrix in matrices.items()
     )
