@@ -34,11 +34,11 @@ def made_up_speech(seed, n_sounds=20, n_phones=120):
     return [f"s{n}" for n in range(n_sounds)], pd.DataFrame(instances).assign(speaker="a", sex="f")
 
 
-def listen(names, instances, seed, tuned=TUNED, n_noise=3, rate_hz=100, after_ms=600):
+def listen(names, instances, seed, tuned=TUNED, n_noise=3, rate_hz=100, after_ms=600, slow_ms=60):
     """One person's {stimulus: site x time_ms}. The noise is slow, and partly shared by sites."""
     random, features, heard = np.random.default_rng(seed), phones.features(), {}
     sites = [*tuned, *(f"noise-{number}" for number in range(n_noise))]
-    memory = np.exp(-1000 / rate_hz / 60)
+    memory = np.exp(-1000 / rate_hz / slow_ms)
     for number, own in instances.groupby("utterance"):
         times_ms = np.arange(0, own.end_ms.max() + after_ms, 1000 / rate_hz)
         white = random.normal(size=(len(sites), len(times_ms))) + random.normal(size=len(times_ms))

@@ -169,7 +169,8 @@ def electrode_groups(
 ) -> tuple[pd.DataFrame, Trees]:
     """Find the selective sites, and cluster them across people.
 
-    A site is selective if its F-test passes 0.01 over the number of sites, and its PSI varies.
+    A site is selective if its PSI varies, and its F-test passes 0.01 over the number of sites
+    and lags.
 
     Parameters
     ----------
@@ -193,7 +194,9 @@ def electrode_groups(
         ratios = f_ratio(person.window, electrodes.instances_of(subject).phone)
         p = special.fdtrc(len(psi) - 1, person.sizes["instance"] - len(psi), ratios)
         peaks_ms = person.f_ratio.fillna(0).idxmax("lag_ms").values
-        parts.append(np.c_[ratios, np.minimum(p * psi.shape[1], 1), peaks_ms])
+        # The halves remove the bias, but noise still stands out when both choose the same lag.
+        n_tests = psi.shape[1] * person.sizes["lag_ms"]
+        parts.append(np.c_[ratios, np.minimum(p * n_tests, 1), peaks_ms])
     sites = pd.DataFrame(np.vstack(parts), psi.columns, ["f_ratio", "p_corrected", "lag_ms"])
     is_selective = (sites.p_corrected < _ALPHA) & (psi.std() > 0)
     trees = upgma(psi[sites.f_ratio[is_selective].nlargest(_MOST_IN_TREE).index])

@@ -15,6 +15,7 @@ STEP_MS = 10
 LAST_LAG_MS = 500
 _HALF_WINDOW = 9  # steps either way: 190 ms in all, as for nodes
 _TURN_MS = 5000  # the halves take turns this long, so that few of their windows overlap
+_VALUES_AT_ONCE = 2**22
 
 
 class Timeline(NamedTuple):
@@ -90,8 +91,12 @@ def f_ratio_by_lag(
     values: np.ndarray, onsets: np.ndarray, labels: np.ndarray, lags_ms: np.ndarray
 ) -> np.ndarray:
     """Lag x site, from step x site."""
-    codes = pd.factorize(labels)[0]
-    return np.array([f_ratio(values[onsets + lag_ms // STEP_MS], codes) for lag_ms in lags_ms])
+    n_parts = min(len(lags_ms), 1 + len(onsets) * values.shape[1] * len(lags_ms) // _VALUES_AT_ONCE)
+    ratios = [
+        f_ratio(values[onsets[:, None] + steps].reshape(len(onsets), -1), labels)
+        for steps in np.array_split(lags_ms // STEP_MS, n_parts)
+    ]
+    return np.concatenate(ratios).reshape(len(lags_ms), -1)
 
 
 def at_own_lags(

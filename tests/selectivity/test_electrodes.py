@@ -21,7 +21,7 @@ def assert_as_planted(sites):
     tuned = sites[sites.index.get_level_values("site").isin(TUNED)]
     features, lags_ms = zip(*(TUNED[site] for _, site in tuned.index), strict=True)
     assert list(tuned.prefers) == list(features)
-    assert np.abs(tuned.lag_ms - lags_ms).max() <= 10
+    assert np.abs(tuned.lag_ms.values - lags_ms).max() <= 10
     assert tuned.group.nunique() == len(set(zip(tuned.group, features, strict=True))) == 3
 
 
@@ -49,11 +49,10 @@ def test_people_may_differ_in_their_sounds_sites_and_units():
 
 
 def test_noise_is_not_selective_although_its_lag_was_chosen():
-    # Sites that share noise count as one test, so each person has one.
-    people = {str(seed): listen(NAMES[:8], INSTANCES[:960], seed, {}, 1) for seed in range(60)}
+    people = {str(seed): listen(NAMES[:8], INSTANCES[:960], seed, {}, 20) for seed in range(8)}
     _, psi, sites = analyse(people)
     assert not sites.is_selective.any() and sites.lag_ms.isna().all()
-    assert sites.f_ratio.mean() == pytest.approx(1, abs=0.15)
+    assert sites.f_ratio.mean() == pytest.approx(1, abs=0.12)
     assert (psi > 0).to_numpy().mean() < 0.02
 
 
@@ -65,12 +64,12 @@ def test_a_response_is_the_mean_over_190_ms_at_the_lag():
         heard[NAMES[number]].values[5, int(onset_ms + 260) // 10 :][:19].mean()
         for number, onset_ms in zip(INSTANCES.utterance, onsets_ms, strict=True)
     ]
-    window = electrodes.people["a"].window.sel(node="nasal-350").values
+    window = electrodes.people["a"].window.sel(node="nasal-350").values.astype(float)
     assert np.corrcoef(plain, window)[0, 1] > 0.999
     expected = stats.f_oneway(*(own for _, own in pd.Series(window).groupby(INSTANCES.phone)))
     found = sites.loc["a", "nasal-350"]
     assert found.f_ratio == pytest.approx(expected.statistic, rel=1e-4)
-    assert np.log(found.p_corrected / 12) == pytest.approx(np.log(expected.pvalue), rel=1e-3)
+    assert np.log(found.p_corrected / 12 / 51) == pytest.approx(np.log(expected.pvalue), rel=1e-3)
     f_ratios, clustering = selectivity.electrode_measures(electrodes, {}, 19)
     assert f_ratios.f_ratio[0] == pytest.approx(sites.f_ratio.mean(), rel=1e-4)
     assert clustering.set_index("labelling").p["manner"] == 0.05

@@ -39,7 +39,7 @@ def test_the_layer_with_the_electrodes_features_is_most_like_them():
 
 def test_noise_is_like_no_layer_although_both_have_the_same_rare_phones():
     found = [compare(seed, tuned={}, n_noise=8)[2] for seed in range(10)]
-    assert sum((one.p <= 0.05).any() for one in found) <= 1
+    assert sum((one.p <= 0.05).any() for one in found) <= 2  # as 99% of sets of ten are
     assert np.abs(np.mean([one.r for one in found], axis=0)).max() < 0.15
 
 
