@@ -1,7 +1,7 @@
 """How often simulated electrodes that are only noise look selective, or like a layer.
 
-The noise is slow and partly shared by the sites. The phones are those of 60 sample sentences, and
-the layers are the gammatone model's and log-mel.
+The noise is partly shared by the sites, and fades in 60 ms or, in every other study, in 500 ms. The
+phones are those of 60 sample sentences, and the layers are the gammatone model's and log-mel.
 """
 
 import sys
@@ -16,7 +16,7 @@ from brainnb.selectivity import lags
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from planted_electrodes import listen
 
-N_STUDIES, N_SITES = 200, 8
+N_STUDIES, N_SITES = 100, 32
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
     model = models.with_baselines(models.load_model("gammatone"))
     layers, rows = {}, []
     for seed in range(N_STUDIES):
-        heard = listen(names, instances, seed, {}, N_SITES)
+        heard = listen(names, instances, seed, {}, N_SITES, slow_ms=(60, 500)[seed % 2])
         electrodes = selectivity.electrode_responses({"a": heard}, names, instances)
         used = electrodes.instances
         layers = layers or models.instance_responses(model, corpus, used, kinds=["window"])

@@ -50,9 +50,9 @@ def electrodes_beside_layer(
     left.set(xlabel=f"{len(shown)} sites, in the order of the tree", ylabel="phone")
     right.set_xlabel(f"{len(nodes)} nodes, in the order of the tree")
     best = likeness[likeness.is_best].iloc[0]
-    verdict = "is most like them" if best.p < 0.05 else "is closest, but not beyond chance"
+    verdict = "is most like them" if best.p <= 0.05 else "is closest, but not beyond chance"
     layer_top.set_title(
-        plain(f"{best.layer} {verdict}\n")
+        plain(f"Of the model, {best.layer} {verdict}\n")
         + f"r = {best.r:.2f} ({best.low:.2f} to {best.high:.2f}), corrected p = {best.p:.2g}"
     )
     _lags(lags, sites.loc[shown])
