@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from ..stats.gaps import largest_complete_part
 from ..text import name_some
 from .features import Sound
 from .timeline import SLACK, Stretch, Timeline, even_step_ms, lags_in_samples
@@ -37,7 +38,7 @@ class Listener:
         values = np.full((len(self.timeline), self.takes[0][0].sizes["site"]), np.nan)
         for rows, takes in zip(self.timeline.rows, self.takes, strict=True):
             _average_into(values[rows], takes)
-        is_good_site, is_good_sample = _largest_complete_part(~np.isnan(values))
+        is_good_site, is_good_sample = largest_complete_part(~np.isnan(values))
         values[~is_good_sample] = np.nan
         is_good_site &= _varies(values)
         if not is_good_site.any():
@@ -70,18 +71,6 @@ def _average_into(means: np.ndarray, takes: list[xr.DataArray]) -> None:
 def _varies(values: np.ndarray) -> np.ndarray:
     """Whether each column has two different values, NaN apart."""
     return np.fmax.reduce(values) > np.fmin.reduce(values)
-
-
-def _largest_complete_part(is_there: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which sites and samples to keep of sample x site, so that none of them lacks a value.
-
-    The sites with most gaps are left out, as many as keeps the most values.
-    """
-    order = np.argsort(-is_there.sum(axis=0), kind="stable")
-    is_whole_so_far = np.logical_and.accumulate(is_there[:, order], axis=1)
-    n_values = is_whole_so_far.sum(axis=0) * np.arange(1, len(order) + 1)
-    last = np.flatnonzero(n_values == n_values.max())[-1]
-    return np.isin(np.arange(len(order)), order[: last + 1]), is_whole_so_far[:, last].copy()
 
 
 def open_listeners(

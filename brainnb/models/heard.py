@@ -39,7 +39,8 @@ def align_heard(
     unaligned = [one for one in sounds if one.alignment is None]
     named = [one for one in unaligned if are_words and one.words == split_words(one.name)]
     unknown = {one.name for one in unaligned if not one.words}
-    if named and not align_names(named, cache):
+    # A dozen decide, so that one word that cannot be aligned does not cost all the others.
+    if named and not align_names(named[:: max(1, len(named) // 12)], cache):
         unknown |= {one.name for one in named}
     problem = (
         f"{len(unknown)} of {len(sounds)} sounds have no transcript or TextGrid"
