@@ -36,6 +36,7 @@ MAY_IMPORT = {
     "selectivity": {"phones"},
     "brain": {"speech", "downloads"},
     "encoding": {"models"},
+    "contest": {"models", "rsa", "encoding"},
     "plots": {"phones"},
     "widgets": ANALYSES | {"plots", "results"},
     "cli": {"results"},

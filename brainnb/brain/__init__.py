@@ -23,7 +23,7 @@ from .simulation.examples import write_example_study
 from .simulation.meg import simulate_study, template_head
 from .simulation.stories import simulate_stories
 from .stories import Stories, are_features, load_stories
-from .studies import open_study, study_sites
+from .studies import are_stories, open_study, study_sites
 
 __all__ = [
     "Effect",
@@ -34,6 +34,7 @@ __all__ = [
     "Study",
     "adjacency",
     "are_features",
+    "are_stories",
     "central_site",
     "check_table",
     "cleaning_table",

@@ -117,6 +117,21 @@ def person_files(folder: str | PathLike) -> dict[str, Path]:
     return files
 
 
+def are_stories(folder: str | PathLike) -> bool:
+    """Whether a prepared study holds responses to stories, and not to words.
+
+    Parameters
+    ----------
+    folder : path
+        As for ``open_study``.
+
+    Returns
+    -------
+    bool
+    """
+    return any(map(holds_stories, person_files(folder).values()))
+
+
 def holds_stories(path: Path) -> bool:
     try:
         with h5py.File(path) as file:

@@ -172,6 +172,12 @@ def _has_frames_last(arrays: list[_Array]) -> bool:
     """Sounds differ in their number of frames, and never in their number of nodes."""
     shapes = [one.values.shape for one in arrays if one.values.ndim == 2]
     n_first, n_last = (len({shape[axis] for shape in shapes}) for axis in (0, 1))
+    plain = [one for one in arrays if one.values.ndim == 2 and not _time_axis(one.values)]
+    if plain and n_first == n_last == 1 and len(shapes) * shapes[0][0] < shapes[0][1]:
+        raise ValueError(
+            f"{plain[0].layer} in {plain[0].path} has the shape {shapes[0]}, which would be more "
+            "nodes than frames in all. Save it as frame x node."
+        )
     return n_first == 1 and n_last > 1
 
 

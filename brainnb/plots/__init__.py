@@ -4,6 +4,7 @@ from .canvas import lines, matrix, use_style
 from .checks import cleaning_check, cleaning_steps
 from .encoding import lag_scores, layer_scores, response_functions, score_maps
 from .electrodes import electrodes_beside_layer
+from .contest import standings
 from .fits import cluster_extent, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
@@ -54,6 +55,7 @@ __all__ = [
     "score_maps",
     "silencing",
     "site_map",
+    "standings",
     "use_style",
     "variants",
 ]

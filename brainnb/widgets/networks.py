@@ -2,6 +2,7 @@
 
 import functools
 import html
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 
 from .. import models, phones, plots, selectivity, speech
 from ..decoding.scoring import word_by_word
+from ..plots.contest import layer_scores
 from ..plots.fits import time_course
 from ..plots.networks import architecture, layer_at_work
 from ..plots.nodes import node_profile
@@ -144,11 +146,20 @@ def model_comparison(result: Result) -> Explorer:
         own: xr.DataArray = fits.sel(layer=[f"{model}/{name}" for name in names]).assign_coords(
             layer=names
         )
+        if "r" in table:
+            return layer_scores(own.squeeze("latency_ms").to_series(), model, layer)
         return time_course(own, f"Brain fit of {model}, with {layer} in bold", layer)
 
     def row(model: str, layer: str) -> str:
         own = table[(table.role == model) & (table.layer == layer)]
         return _as_html(own.rename(columns={"role": "model"}))
 
+    def rivals(model: str) -> str:
+        pairs = pd.read_csv(result / "paired_tests.csv")
+        return _as_html(pairs[(pairs.model == model) | (pairs.other == model)])
+
+    views: list[Callable] = [course, row]
+    if (result / "paired_tests.csv").exists():  # release 0.1.0 held no contest
+        views.append(rivals)
     controls = {"model": choice(table.role.unique()), "layer": choice()}
-    return Explorer(controls, [course, row], {"layer": layer_choices}, "data" in result.summary)
+    return Explorer(controls, views, {"layer": layer_choices}, "data" in result.summary)

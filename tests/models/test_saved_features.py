@@ -73,6 +73,7 @@ def test_a_published_envelope_needs_only_its_rate(data):
         (lambda at: np.save(at / "mel/story1", np.ones((9, 50))), "a second file"),
         (lambda at: np.save(at / "story1", np.ones(9)), "story2 lacks features"),
         (lambda at: np.save(at / "mel/3", np.ones((2, 3, 4))), "not frame x node"),
+        (lambda at: np.save(at / "story1", np.ones((16, 900))), "more nodes than frames"),
         (lambda at: np.save(at / "mel/3", np.array([{}])), "3.npy cannot be read"),
         (lambda at: (at / "mel/3.mat").write_text("cut"), "3.mat cannot be read"),
         (lambda at: (at / "mel/3.nc").write_text("cut"), "3.nc cannot be read"),
