@@ -2,9 +2,9 @@
 
 from .canvas import lines, matrix, use_style
 from .checks import cleaning_check, cleaning_steps
-from .encoding import lag_scores, layer_scores, response_functions, score_maps
-from .electrodes import electrodes_beside_layer
 from .contest import standings
+from .electrodes import electrodes_beside_layer
+from .encoding import lag_scores, layer_scores, response_functions, score_maps
 from .fits import cluster_extent, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
