@@ -134,7 +134,7 @@ def encoding_fits(
         for subject, own in responses.items()
     }
     joined: dict[str, Layers] = {}
-    models = {}
+    models: dict[str, str] = {}
     for model, own in features.items():
         for stimulus, layers in own.items():
             named = {f"{model}/{name}": layer for name, layer in layers.items()}

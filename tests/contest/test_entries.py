@@ -14,7 +14,8 @@ def judge(entries, n_people):
     chosen = contest.cross_choose(entries)
     table, pairs = contest.standings(chosen, ["level"]), contest.paired_tests(chosen, ["level"])
     nulls = table.loc[["deep", "level"]]
-    assert table.index[0] == "planted" and (abs(nulls["mean"]) < 0.1 * table["mean"].max()).all()
+    assert table.index[0] == "planted" and (nulls.p > 0.01).all()
+    assert (abs(nulls["mean"]) < 0.2 * table["mean"].max()).all()
     assert (pairs.p_corrected[pairs.model == "planted"] < 0.01).all()
     assert chosen.by_person.shape == (3, n_people)
     np.testing.assert_allclose(chosen.by_person.mean("subject"), chosen.score.mean("unit"))

@@ -53,7 +53,7 @@ def test_labels_leave_out_folders_suffixes_and_case():
 def test_stimuli_are_never_trained_on(network, cache):
     words = speech.read_stimuli()
     assert len(words.stimuli) == 60
-    assert not any(mark_recordings(speech.read_corpus(), cache).includes(words.stimuli))
+    assert not any(mark_recordings(speech.read_corpus()).includes(words.stimuli))
 
     few = speech.StimulusSet(words.stimuli, words.others[:3])
     learned_from = models.adapt_to_speaker(network, few, cache).training_speech

@@ -149,13 +149,14 @@ def shifted_scores(
     """Site x shift: r when each fold's responses are turned in a circle against its predictions.
 
     ``places`` (fold x shift, from 0 to 1) picks the turns. A fold of many sounds turns to the start
-    of another, so that sounds of one length meet the wrong responses at the right times.
+    of any, so that sounds of one length meet the wrong responses at the right times.
     """
     scores = np.zeros((predicted.shape[1], places.shape[1]))
     for fold, own in enumerate(places if places.size else ()):
         rows = np.flatnonzero(folds == fold)
-        turns = np.flatnonzero(np.diff(ages[rows]) < 0) + 1
-        if len(turns) + 1 < _FEWEST_SOUNDS_TO_PAIR:
+        # No turn at all is one of them: with so few, a test without it rejects too often.
+        turns = np.append(0, np.flatnonzero(np.diff(ages[rows]) < 0) + 1)
+        if len(turns) < _FEWEST_SOUNDS_TO_PAIR:
             margin = len(rows) // _FEWEST_SOUNDS_TO_PAIR
             turns = np.arange(margin, len(rows) - margin + 1)
         spectrum = fft.rfft(predicted[rows], axis=0).conj() * fft.rfft(observed[rows], axis=0)

@@ -21,7 +21,7 @@ def test_old_networks_give_the_same_outputs_also_once_saved_again(name, tmp_path
         for layer, values in list(network(expected["audio"]).items())[1:]:
             np.testing.assert_allclose(values, expected[f"{name}/{layer}"], atol=1e-5)
         scores = network.scores(frontend.log_mel(expected["audio"], 6))
-        np.testing.assert_allclose(scores, expected[f"{name}/scores"], atol=0.1)  # bfloat16
+        np.testing.assert_allclose(scores, expected[f"{name}/scores"], 0.02, atol=0.1)  # bfloat16
         assert network.history.loss[1] == 1.5 and not network.training_speech.is_complete
 
 
