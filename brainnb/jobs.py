@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import signal
 import sys
@@ -226,8 +227,16 @@ def on_cluster(
         "scheduler_file" if Path(scheduler).is_file() else "address": scheduler
     }
     with Client(**where, set_as_default=False) as client:
-        futures = client.map(function, items, pure=False)
+        futures = client.map(functools.partial(_with_every_core, function), items, pure=False)
         return [future.result() for future in progress(futures, description)]
+
+
+def _with_every_core(function: Callable[[Item], Outcome], item: Item) -> Outcome:
+    """Dask starts its workers with one thread for every library, to run many small tasks."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(n_cores())
+    with threadpool_limits(n_cores(), "blas"):
+        return function(item)
 
 
 def missing_extra(feature: str, package: str) -> ImportError:

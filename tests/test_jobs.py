@@ -101,3 +101,15 @@ def test_a_stopped_run_says_one_line_and_leaves_no_worker(project, call, stop):
     if stop == signal.SIGINT:
         message = "brainnb: stopped. The same command goes on from here.\n"
         assert (status, Path("errors").read_text()) == (130, message)
+
+
+def test_a_dask_worker_trains_with_all_its_cores():
+    import torch
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"BRAINNB_THREADS": "3"}}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        found = jobs.on_cluster(
+            lambda _: torch.get_num_threads(), [0], scheduler=cluster.scheduler_address
+        )
+    assert found == [3]

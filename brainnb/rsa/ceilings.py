@@ -5,23 +5,28 @@ upper), over the pairs that everyone has.
 """
 
 import functools
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import xarray as xr
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from .. import jobs
 from ._engine import sources
 from ._engine.blocks import Block
 from ._engine.opening import People, heard_by_any, map_sources
-from ._engine.ranking import rank_keys, unit_ranks
+from ._engine.pooling import pooled_fits
+from ._engine.ranking import unit_ranks
 from ._engine.schedule import coords_along, nearest_times
 from ._engine.sources import RdmSource
 from .rdms import with_model_axes
 from .study import window_starts_ms
 
-_MIN_WINDOWS = 4  # read at once, for everyone
+_WINDOWS_AT_ONCE = 4  # read for everyone
+_MOST_BLOCKS_HELD = 4  # everyone's ranks may take this many times a block's usual memory
 
 
 def noise_ceiling(
@@ -87,55 +92,62 @@ def searchlight_ceiling(
 def _search_bounds(everyone: list[RdmSource], times_ms: np.ndarray) -> np.ndarray:
     """Patch x time x bound."""
     bounds = np.full((everyone[0].patches.shape[0], len(times_ms), 2), np.nan)
-    stimuli = heard_by_any(everyone)
-    pairs = np.array([source.pairs_among(stimuli) for source in everyone])
-    pairs = pairs.compress((pairs >= 0).all(axis=0), axis=1)
-    if pairs.shape[1] < 3:
+    pairs = _shared_pairs(everyone)
+    n_pairs = everyone[0].n_pairs if pairs[0] is None else len(pairs[0])
+    if n_pairs < 3:
         return bounds
-    bytes_a_patch = 4 * pairs.size + 12 * max(source.n_pairs for source in everyone)
-    blocks = everyone[0].blocks(bytes_a_patch)
-    n_bytes = 4 * bytes_a_patch * max(len(block.patches) for block in blocks)
-    jobs.require_memory(n_bytes, "This noise ceiling", "Use fewer words.")
-    n_threads = jobs.n_workers(2 * sources.BLOCK_BYTES)
-    step = max(_MIN_WINDOWS, n_threads)
-    for block in jobs.progress(blocks, "Noise ceiling"):
-        for first in range(0, len(times_ms), step):
-            starts_ms = times_ms[first : first + step]
-            windows = (
-                [window for run in source.windows(block, starts_ms) for _, window in run]
-                for source in everyone
-            )
-            work = functools.partial(_window_bounds, everyone, pairs, block)
-            outcomes = jobs.on_threads(work, list(zip(*windows, strict=True)), None, n_threads)
-            for time, outcome in enumerate(outcomes, first):
-                bounds[block.patches, time] = outcome
+    # The larger a block, the more of their sites its patches share.
+    n_held = min(_MOST_BLOCKS_HELD, jobs.free_bytes() / 3 / sources.BLOCK_BYTES)
+    bytes_a_patch = 4 * len(everyone) * n_pairs
+    most_pairs = max(source.n_pairs for source in everyone)
+    blocks = everyone[0].blocks(max(bytes_a_patch / max(n_held, 0.5), 8 * most_pairs))
+    n_patches = max(len(block.patches) for block in blocks)
+    jobs.require_memory(2 * bytes_a_patch * n_patches, "This noise ceiling", "Use fewer words.")
+    held = np.empty((len(everyone), n_patches, n_pairs), np.float32)
+    kept = threading.local()
+
+    def rank(block: Block, windows: Sequence[np.ndarray], person: int) -> None:
+        own = held[person, : len(block.patches)]
+        everyone[person].rank_into(own, windows[person], block, kept, pairs[person])
+
+    n_threads = jobs.n_workers(4 * sources.BLOCK_BYTES)
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
+        for block in jobs.progress(blocks, "Noise ceiling"):
+            for time, windows in enumerate(_everyones_windows(everyone, block, times_ms)):
+                list(pool.map(functools.partial(rank, block, windows), range(len(everyone))))
+                by_patch = held[:, : len(block.patches)].swapaxes(0, 1)
+                bounds[block.patches, time] = list(pool.map(_bounds, by_patch))
     return bounds
 
 
-def _window_bounds(
-    everyone: list[RdmSource], pairs: np.ndarray, block: Block, windows: Sequence[np.ndarray]
-) -> list[tuple[float, float]]:
-    ranks = [
-        source.ranks(window, block, own)
-        for source, window, own in zip(everyone, windows, pairs, strict=True)
+def _shared_pairs(everyone: list[RdmSource]) -> list[np.ndarray | None]:
+    """Each person's columns for the pairs that all have; None if that is all, in their order."""
+    stimuli = heard_by_any(everyone)
+    pairs = np.array([source.pairs_among(stimuli) for source in everyone])
+    pairs = pairs.compress((pairs >= 0).all(axis=0), axis=1)
+    pairs = pairs.take(pairs[0].argsort(), axis=1)
+    return [
+        None if np.array_equal(own, np.arange(source.n_pairs)) else own
+        for source, own in zip(everyone, pairs, strict=True)
     ]
-    return [_bounds(np.stack(rows)) for rows in zip(*ranks, strict=True)]
+
+
+def _everyones_windows(
+    everyone: list[RdmSource], block: Block, times_ms: np.ndarray
+) -> Iterator[tuple[np.ndarray, ...]]:
+    for first in range(0, len(times_ms), _WINDOWS_AT_ONCE):
+        starts_ms = times_ms[first : first + _WINDOWS_AT_ONCE]
+        read = [
+            [one for run in own.windows(block, starts_ms) for _, one in run] for own in everyone
+        ]
+        yield from zip(*read, strict=True)
 
 
 def _bounds(ranks: np.ndarray) -> tuple[float, float]:
     """The lower and upper bound, from ``unit_ranks`` as person x pair."""
     if len(ranks) < 2 or np.isnan(ranks[:, 0]).any():
         return np.nan, np.nan
-    # Back to doubled centred ranks, the lowest of which is its count minus the number of pairs.
-    # They are whole numbers, so tied sums of them stay tied.
-    lowest = ranks.min(axis=1, keepdims=True)
-    scales = ((ranks == lowest).sum(axis=1, keepdims=True) - ranks.shape[1]) / lowest
-    sums = np.zeros((len(ranks) + 1, ranks.shape[1]))  # of all but each person, and then of all
-    np.rint(np.multiply(ranks, scales, out=sums[:-1]), out=sums[:-1])
-    np.subtract(sums.sum(axis=0), sums, out=sums)
-    pooled = np.empty(sums.shape, np.float32)
-    rank_keys(sums, pooled)
-    return np.vecdot(ranks, pooled[:-1]).mean(), (ranks @ pooled[-1]).mean()
+    return pooled_fits(ranks)
 
 
 def _by_latency(

@@ -19,6 +19,7 @@ def estimate_cost(
     n_layers: int = 8,
     n_frames: int = 27,
     n_latencies: int = 36,
+    distance: str = "auto",
 ) -> dict[str, float]:
     """Roughly what a study's searchlight needs on this machine, from a short trial.
 
@@ -29,6 +30,8 @@ def estimate_cost(
     patches : sparse boolean array, patch x site
     n_layers, n_frames, n_latencies : int
         The size of the analysis; by default notebook 04's.
+    distance : str
+        As for ``searchlight``.
 
     Returns
     -------
@@ -36,7 +39,7 @@ def estimate_cost(
         "minutes" and "gigabytes".
     """
     person = next(iter(people.values()))
-    source = rdm_source(person, patches, _window_ms(person), "auto", for_map=True)
+    source = rdm_source(person, patches, _window_ms(person), distance, for_map=True)
     random, n_words = np.random.default_rng(0), len(source.listed)
     # A window meets about half of the frames.
     noise = random.random((n_layers * n_frames // 2, n_words * (n_words - 1) // 2))
@@ -46,7 +49,7 @@ def estimate_cost(
     n_windows = min(1 + 4 * jobs.n_cores(), len(starts_ms))
 
     def seconds(n_starts: int) -> float:
-        options: dict = {"window_ms": _window_ms(person), "distance": "auto"}
+        options: dict = {"window_ms": _window_ms(person), "distance": distance}
         started = time.perf_counter()
         searchlight(person, models, some, latencies_ms=starts_ms[:n_starts], **options)
         return time.perf_counter() - started

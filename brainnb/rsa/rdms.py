@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 
 from .. import jobs
 from ..text import name_some
-from ._engine.definition import correlation_distances
+from ._engine.definition import unit_patterns
 from ._engine.schedule import SLACK_MS, reach_ms
 from .pairs import PAIR_LABELS, align_pairs, pair_coords, pair_table, require_axes, unique_labels
 
@@ -44,25 +44,29 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
             raise ValueError(
                 f"Layer {name} differs from the first in its stimuli: {name_some(odd)}."
             )
-        layer = layer.assign_coords(stimulus=labels).sel(stimulus=stimuli)
+        if labels != stimuli:
+            layer = layer.assign_coords(stimulus=labels).sel(stimulus=stimuli)
         layer = layer.transpose("frame_ms", "stimulus", ...)
-        is_covered = ~np.isnan(layer.values).reshape(*layer.shape[:2], -1).all(axis=2).any(axis=1)
-        ordered[name] = layer[is_covered]
+        is_lacking = np.isnan(layer.values).all(axis=tuple(range(2, layer.ndim))).any(axis=1)
+        ordered[name] = layer[~is_lacking] if is_lacking.any() else layer
     frames_ms = np.unique(np.concatenate([layer.frame_ms.values for layer in ordered.values()]))
     shape = (len(ordered), len(frames_ms), len(stimuli) * (len(stimuli) - 1) // 2)
     jobs.require_memory(
         8 * np.prod(shape, dtype=float), "The model RDMs", "Use fewer words or frames."
     )
-    rdms, pairs = np.full(shape, np.nan), np.triu_indices(len(stimuli), 1)
+    rdms = np.empty(shape)
+    pairs = np.flatnonzero(np.triu(np.ones((len(stimuli),) * 2, bool), 1))
     for rows, (name, layer) in zip(rdms, ordered.items(), strict=True):
         own = np.searchsorted(frames_ms, layer.frame_ms.values)
+        rows[np.setdiff1d(np.arange(len(rows)), own)], n_undefined = np.nan, 0
         for frame, values in zip(own, layer.values, strict=True):
-            patterns = values.reshape(len(stimuli), -1).astype(float)
+            patterns = values.reshape(len(stimuli), -1)
             if metric == "correlation":
-                rows[frame] = correlation_distances(patterns)[pairs].round(12)
+                _correlation_rdm(patterns, pairs, rows[frame])
             else:
-                rows[frame] = pdist(patterns)
-        if n_undefined := np.isnan(rows[own]).any(axis=1).sum():
+                pdist(patterns.astype(float), out=rows[frame])
+            n_undefined += bool(np.isnan(rows[frame].sum()))
+        if n_undefined:
             warnings.warn(
                 f"In {n_undefined} of {len(own)} frames of {name}, a word's pattern is constant or "
                 "holds NaN. Fits leave those frames out.",
@@ -77,6 +81,13 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
     return xr.DataArray(
         rdms, coords | pair_coords(stimuli), ("layer", "frame_ms", "pair"), "distance"
     )
+
+
+def _correlation_rdm(patterns: np.ndarray, pairs: np.ndarray, rdm: np.ndarray) -> None:
+    """Fill in the distances, rounded so that rounding error breaks no true tie."""
+    units = unit_patterns(patterns)
+    (units @ units.T).take(pairs, out=rdm, mode="clip")
+    np.subtract(1, rdm, out=rdm).round(12, out=rdm).clip(0, 2, out=rdm)
 
 
 def square(rdm: xr.DataArray) -> xr.DataArray:

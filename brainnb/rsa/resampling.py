@@ -1,5 +1,6 @@
 """Tests that treat the words as a sample too, for one region that was named beforehand."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._engine.shuffles import Shuffler
 from .pairs import find_pairs, pair_ends, pair_table, require_pairs
 from .rdms import with_model_axes
 
-_BATCH_VALUES = 2**23
+_DRAWS_AT_ONCE, _PAIRS_AT_ONCE = 250, 384
 TIE = 1e-6  # so that a shuffle that changes nothing counts, whatever the rounding
 
 
@@ -50,6 +51,12 @@ class _Region:
                 self.ranks[:, number, has] = unit_ranks(person[times].take(own[has], axis=1))
             else:
                 self.ranks[:, number], has[:] = np.nan, True
+
+    @functools.cached_property
+    def masks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The different rows of ``has_pair``, as 0 and 1, and which is each person's."""
+        _, firsts, which = np.unique([row.tobytes().hex() for row in self.has_pair], True, True)
+        return self.has_pair[firsts].astype(np.float32), which
 
 
 def permute_words(
@@ -127,35 +134,62 @@ def bootstrap(
         it leaves a brain RDM flat, as it may with very few words. A flat model frame counts as 0.
     """
     region = _Region(brain_rdms, models, latencies_ms)
-    schedule, random = region.schedule, np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
     people, words = (
         random.multinomial(n, np.full(n, 1 / n), n_draws).astype(np.float32)
         for n in (len(region.has_pair), len(region.stimuli))
     )
-    flat = 1e-4 / region.has_pair.shape[1]  # far below the variance of ranks of length one
+    step = min(_DRAWS_AT_ONCE, -(-n_draws // jobs.n_cores()))
+    batches = [(people[at : at + step], words[at : at + step]) for at in range(0, n_draws, step)]
+    fits = list(jobs.on_threads(lambda batch: _drawn_fits(region, *batch), batches, "Bootstrap"))
+    return region.schedule.label(np.concatenate(fits, axis=2), {}, "draw")
 
-    @np.errstate(invalid="ignore", divide="ignore")
-    def fit_batch(batch: slice) -> np.ndarray:
-        weights = words[batch][:, region.ends[0]] * words[batch][:, region.ends[1]]
-        weights /= weights.sum(axis=1, keepdims=True)
-        model_means = weights @ schedule.ranks.T
-        model_variances = weights @ np.square(schedule.ranks).T - model_means**2
-        model_spreads = np.sqrt(np.where(model_variances > flat, model_variances, np.inf))
-        shares = weights @ region.has_pair.T.astype(np.float32)
-        fit = schedule.new_fit(len(weights))
-        for time, ranks in enumerate(region.ranks):
-            means = weights @ ranks.T / shares
-            variances = weights @ np.square(ranks).T / shares - means**2
-            spreads = np.sqrt(np.where(variances > flat, variances, np.nan))
-            loads = people[batch] / (len(ranks) * spreads * shares)
-            # The mean of people's correlations is one product with their mean standard scores.
-            scores = np.hstack([loads, -loads * means]) @ np.vstack([ranks, region.has_pair])
-            scores *= weights
-            rows = schedule.rows(time)
-            schedule.add(fit, time, scores @ schedule.ranks[rows].T / model_spreads[:, rows])
-        return fit
 
-    step = max(1, _BATCH_VALUES // region.has_pair.shape[1])
-    batches = [slice(first, first + step) for first in range(0, n_draws, step)]
-    fits = list(jobs.on_threads(fit_batch, batches, "Bootstrap"))
-    return schedule.label(np.concatenate(fits, axis=2), {}, "draw")
+@np.errstate(invalid="ignore", divide="ignore")
+def _drawn_fits(region: _Region, people: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Layer x latency x draw, from how often each draw holds each person and each word.
+
+    It goes through the pairs twice, a few at a time, so that their weights stay in the cache.
+    """
+    schedule, (n_times, n_people, n_pairs) = region.schedule, region.ranks.shape
+    by_word = np.ascontiguousarray(words.T)
+    totals = (np.square(words.sum(axis=1)) - np.square(words).sum(axis=1)) / 2
+    masks, mask_of = region.masks
+    parts = [slice(at, at + _PAIRS_AT_ONCE) for at in range(0, n_pairs, _PAIRS_AT_ONCE)]
+
+    def weights(part: slice) -> np.ndarray:
+        return by_word[region.ends[0][part]] * by_word[region.ends[1][part]] / totals
+
+    def moments(ranks: np.ndarray) -> np.ndarray:
+        """The weighted sums of each row and of its squares, as 2 x row x draw."""
+        sums = np.zeros((2 * len(ranks), len(words)), np.float32)
+        for part in parts:
+            sums += np.vstack([ranks[:, part], np.square(ranks[:, part])]) @ weights(part)
+        return sums.reshape(2, len(ranks), -1)
+
+    flat = 1e-4 / n_pairs  # far below the variance of ranks of length one
+    model_means, model_powers = moments(schedule.ranks)
+    model_variances = model_powers - model_means**2
+    model_spreads = np.sqrt(np.where(model_variances > flat, model_variances, np.inf))
+    shares = moments(masks)[0][mask_of]
+    means, powers = (
+        moments(region.ranks.reshape(-1, n_pairs)).reshape(2, n_times, n_people, -1) / shares
+    )
+    spreads = np.sqrt(np.where(powers - means**2 > flat, powers - means**2, np.nan))
+    # The mean of people's correlations is one product with their mean standard scores.
+    loads = people.T / (n_people * spreads * shares)
+    offsets = np.eye(len(masks), dtype=np.float32)[mask_of].T @ (-loads * means)
+    loads = np.concatenate([loads, offsets], axis=1)
+
+    rows = [schedule.rows(time) for time in range(n_times)]
+    sums = [np.zeros((own.stop - own.start, len(words)), np.float32) for own in rows]
+    for part in parts:
+        own_weights = weights(part)
+        for time, own in enumerate(rows):
+            scores = np.vstack([region.ranks[time, :, part], masks[:, part]]).T @ loads[time]
+            scores *= own_weights
+            sums[time] += schedule.ranks[own, part] @ scores
+    fit = schedule.new_fit(len(words))
+    for time, own in enumerate(rows):
+        schedule.add(fit, time, (sums[time] / model_spreads[own]).T)
+    return fit

@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import sparse
 
 from .. import jobs
+from ._tfce_peak import tfce_peak
 
 SIGN_FLIPS = "sign flips"
 _BATCH_VALUES = 2**20
@@ -81,7 +82,8 @@ def group_test(
     overall = np.zeros(len(signs))
     maps = list(itertools.product(hemispheres(full).values(), range(n_layers)))
     for sites, layer in jobs.progress(maps, "Sign flips"):
-        graph = space_time_graph(sparse.csr_array(adjacency)[sites][:, sites], n_latencies)
+        near = sparse.csr_array(adjacency)[sites][:, sites] != 0
+        near = sparse.csr_array(near + near.T)
         values = full.values[layer][:, sites].reshape(n_people, -1).astype(float)
         is_defined = np.isfinite(values).all(axis=0) & (np.ptp(values, axis=0) > 0)
         values[:, ~is_defined] = 0
@@ -89,10 +91,10 @@ def group_test(
             signs, min(len(signs), -(-len(signs) * values.shape[1] // _BATCH_VALUES))
         )
         maxima = np.concatenate(
-            list(jobs.on_threads(functools.partial(_maxima, values, graph), batches))
+            list(jobs.on_threads(functools.partial(_maxima, values, near), batches))
         )
         own_t = _t_maps(values, signs[:1])
-        own = _enhance(own_t, graph)[0]
+        own = _enhance(own_t, space_time_graph(near, n_latencies))[0]
         maxima[0] = own.max()
         overall = np.maximum(overall, maxima)
         for target, flat in (
@@ -120,16 +122,19 @@ def group_test(
 def _t_maps(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """Flipping signs changes the mean and leaves the sum of squares, so this is one product."""
     n = len(values)
-    means, squares = signs @ values / n, np.square(values).mean(axis=0)
-    return means / np.sqrt(np.maximum(squares - means**2, 1e-14 * squares + 1e-300) / (n - 1))
+    means, squares = signs / n @ values, np.einsum("pv,pv->v", values, values) / n
+    for row in means:  # one at a time, which stays in the cache
+        row /= np.sqrt(np.maximum(squares - row**2, 1e-14 * squares + 1e-300) / (n - 1))
+    return means
 
 
 def _enhance(t_maps: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
     return tfce.tfce(t_maps.astype(np.float32).T, adjacency=graph, E=0.5, H=2, two_sided=False).T
 
 
-def _maxima(values: np.ndarray, graph: sparse.csr_array, signs: np.ndarray) -> np.ndarray:
-    return _enhance(_t_maps(values, signs), graph).max(axis=1)
+def _maxima(values: np.ndarray, near: sparse.csr_array, signs: np.ndarray) -> list[float]:
+    t_maps = _t_maps(values, signs).astype(np.float32)
+    return [tfce_peak(t.reshape(near.shape[0], -1), near) for t in t_maps]
 
 
 def share_at_least(maxima: np.ndarray, values: np.ndarray) -> np.ndarray:

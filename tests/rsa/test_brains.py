@@ -28,6 +28,22 @@ def test_crossnobis_equals_rsatoolbox():
     np.testing.assert_allclose(fit, rsa.compare(ours, models, latencies_ms=[0]), atol=1e-6)
 
 
+def test_crossnobis_with_missing_repetitions_equals_rsatoolbox():
+    random = np.random.default_rng(3)
+    trials = xr.concat([random_responses(random, 8, 4) for _ in range(4)], "repetition")
+    trials[0, 1] = trials[1:3, 5] = trials[3, 6] = np.nan
+    ours = rsa.brain_rdms(trials, sparse.csr_array(np.ones((1, 4))), [0], distance="crossnobis")
+    window = trials.sel(time_ms=slice(0, 24))
+    squares = np.square(window - window.mean("repetition")).sum(["repetition", "stimulus"])
+    white = window / np.sqrt(squares.mean("time_ms") / (32 - 4 - 8))
+    values = (white - white.mean(["repetition", "stimulus"])).values.swapaxes(0, 1).reshape(32, -1)
+    has = np.isfinite(values[:, 0])
+    labels = {"word": np.repeat(words(8), 4)[has], "run": np.tile(range(4), 8)[has]}
+    dataset = rsatoolbox.data.Dataset(values[has], obs_descriptors=labels)
+    theirs = rsatoolbox.rdm.calc_rdm_unbalanced(dataset, "crossnobis", "word", cv_descriptor="run")
+    np.testing.assert_allclose(ours.values.ravel(), theirs.dissimilarities[0], atol=1e-9)
+
+
 @pytest.mark.parametrize("rate_hz", [40, 400])
 def test_euclidean_rdms_equal_scipy_for_tiny_amplitudes_on_an_offset(rate_hz):
     responses = random_responses(np.random.default_rng(0), 30, rate_hz=rate_hz)

@@ -11,13 +11,19 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
 
-def correlation_distances(patterns: np.ndarray) -> np.ndarray:
-    """1 - Pearson's r between the rows, as a square matrix; NaN for a constant row."""
+def unit_patterns(patterns: np.ndarray) -> np.ndarray:
+    """Each row with a mean of 0 and a length of 1; NaN for a constant row."""
     centred = patterns - patterns[:, :1].astype(float)  # makes a constant row exactly zero
     centred -= centred.mean(axis=1, keepdims=True)
     with np.errstate(invalid="ignore", divide="ignore"):
-        centred /= np.linalg.norm(centred, axis=1, keepdims=True)
-    return (1 - centred @ centred.T).clip(0, 2)
+        centred *= 1 / np.sqrt(np.vecdot(centred, centred))[:, None]
+    return centred
+
+
+def correlation_distances(patterns: np.ndarray) -> np.ndarray:
+    """1 - Pearson's r between the rows, as a square matrix; NaN for a constant row."""
+    units = unit_patterns(patterns)
+    return (1 - units @ units.T).clip(0, 2)
 
 
 def euclidean_distances(patterns: np.ndarray) -> np.ndarray:

@@ -20,10 +20,10 @@ from .tiles import PANEL_TILES, TILE, Layout, layout_of
 # Adding this to a smaller double, and taking it away again, rounds that to a whole number.
 _ROUNDER = 1.5 * 2**52
 _MIN_VALUES = 8
-_MIN_SHARE = 1e-6
+MIN_SHARE = 1e-6
 
 
-def _aligned(n_values: int) -> np.ndarray:
+def aligned(n_values: int) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
     padded = np.empty(n_values + LANES)
     return padded[-padded.ctypes.data % 64 // 8 :][:n_values]
@@ -36,10 +36,16 @@ class Scratch:
         n_pairs = n_words * (n_words - 1) // 2
         n_padded = -(-n_pairs // LANES) * LANES
         self.block = block
-        self.padded_keys = _aligned(len(block.patches) * n_padded).reshape(-1, n_padded)
+        self.padded_keys = aligned(len(block.patches) * n_padded).reshape(-1, n_padded)
         self.keys = self.padded_keys[:, :n_pairs]
-        self.products = _aligned(PANEL_TILES * len(block.sites) * TILE)
-        self.packed = np.empty(0)
+        self.products = aligned(PANEL_TILES * len(block.sites) * TILE)
+        self._packed = np.empty(0)
+
+    def room(self, n_values: int) -> np.ndarray:
+        """Where a window's values are packed."""
+        if len(self._packed) < n_values:
+            self._packed = aligned(n_values)
+        return self._packed[:n_values]
 
 
 def correlation_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
@@ -78,31 +84,38 @@ def euclidean_keys(window: np.ndarray, scratch: Scratch, n_decimals: int = 12) -
     packed, _, is_finite = _packed(window, np.zeros(n_words), scratch)
     samples = _successive_squares(packed, block.tour, n_words)
     typical = np.median(samples, axis=1)
-    steps = _steps(typical, n_decimals)
-    # ``_slide`` writes 1e12 x (1 - sum x scale x scale), and here the sums are minus the squares.
-    scales = _new_scales(len(packed), len(keys))
-    scales[:, :, 0], scales[:, :, 1] = (KEYS_PER_UNIT * steps[:, None]) ** -0.5, 0
+    steps = key_steps(typical, n_decimals)
+    scales = step_scales(steps, len(packed))
     _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys, True)
 
     # As for correlations, a patch beside far louder ones is done again from the definition.
-    is_drowned = np.maximum(samples, typical[:, None]) <= _MIN_SHARE * samples.max(axis=0)
+    is_drowned = np.maximum(samples, typical[:, None]) <= MIN_SHARE * samples.max(axis=0)
     is_usable = is_finite & block.members.any(axis=1)
     for patch in np.flatnonzero(is_usable & (is_drowned.any(axis=1) | (typical <= 0))):
         patterns = window[:, block.members[patch] > 0].reshape(n_words, -1)
         squares = euclidean_distances(patterns)[layout.rows, layout.columns] ** 2
-        steps[patch] = _steps(np.median(squares[squares > 0]) if squares.any() else 0, n_decimals)
+        steps[patch] = key_steps(
+            np.median(squares[squares > 0]) if squares.any() else 0, n_decimals
+        )
         keys[patch] = KEYS_PER_UNIT + np.rint(squares / steps[patch])
     keys[~is_usable] = 0
     return np.where(is_usable, steps, np.nan)
 
 
-def _steps(typical: np.ndarray | float, n_decimals: int) -> np.ndarray:
+def key_steps(typical: np.ndarray | float, n_decimals: int) -> np.ndarray:
     """Powers of ten, so that whole or decimal data keep their ties."""
     return 10 ** (np.ceil(np.log10(np.where(typical > 0, typical, 1))) - n_decimals)
 
 
+def step_scales(steps: np.ndarray, n_groups: int) -> np.ndarray:
+    """``slide`` writes 1e12 x (1 - sum x scale x scale). These suit sums of minus a distance."""
+    scales = _new_scales(n_groups, len(steps))
+    scales[:, :, 0], scales[:, :, 1] = (KEYS_PER_UNIT * steps[:, None]) ** -0.5, 0
+    return scales
+
+
 def _new_scales(n_groups: int, n_patches: int) -> np.ndarray:
-    return _aligned(n_groups * n_patches * 2 * LANES).reshape(n_groups, n_patches, 2, LANES)
+    return aligned(n_groups * n_patches * 2 * LANES).reshape(n_groups, n_patches, 2, LANES)
 
 
 def _packed(
@@ -111,10 +124,8 @@ def _packed(
     """``_pack``'s values and moments, and which patches are finite throughout."""
     n_words, n_sites, n_samples = window.shape
     n_groups = -(-n_words // LANES)
-    n_packed = n_groups * n_sites * n_samples * LANES
-    if len(scratch.packed) < n_packed:
-        scratch.packed = _aligned(n_packed)
-    packed = scratch.packed[:n_packed].reshape(n_groups, n_sites, n_samples, LANES)
+    packed = scratch.room(n_groups * n_sites * n_samples * LANES)
+    packed = packed.reshape(n_groups, n_sites, n_samples, LANES)
     moments = np.zeros((2, n_sites, n_groups * LANES))
     is_finite = _pack(window, offsets, scratch.block.tour.arrivals, packed, moments)
     return packed, moments, scratch.block.members[:, ~is_finite].sum(axis=1) == 0
@@ -208,7 +219,7 @@ def _scales(
             group, lane = divmod(word, LANES)
             scales[group, patch, 0, lane] = inverse_norm
             scales[group, patch, 1, lane] = sums[word] * inverse_norm / np.sqrt(max(n, 1))
-    return (spreads <= _MIN_SHARE * loudest)[:, :n_words].sum(axis=1) > 0
+    return (spreads <= MIN_SHARE * loudest)[:, :n_words].sum(axis=1) > 0
 
 
 @numba.njit(nogil=True, cache=True)
@@ -223,15 +234,15 @@ def _fill(
 ) -> None:
     for panel in range(len(layout.panels) - 1):
         tiles = layout.tiles[layout.panels[panel] : layout.panels[panel + 1]]
-        _multiply(packed, tiles, products, subtracts)
+        multiply(packed, tiles, products, subtracts)
         for number, tile in enumerate(tiles):
             own = products[number * packed.shape[1] * TILE :]
-            _slide(own, scales, tile, layout.cells, tour, keys)
+            slide(own, scales, tile, layout.cells, tour, keys)
     fence()
 
 
 @numba.njit(nogil=True, cache=True)
-def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtracts: bool) -> None:
+def multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtracts: bool) -> None:
     """Each site's cross-products, or minus its squared differences, as tile x site x cell."""
     n_sites, per_group, per_site = packed.shape[1], packed[0].size, packed[0, 0].size
     values = packed.ravel()
@@ -262,7 +273,7 @@ def _multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtr
 
 
 @numba.njit(nogil=True, cache=True)
-def _slide(
+def slide(
     products: np.ndarray,
     scales: np.ndarray,
     tile: np.ndarray,

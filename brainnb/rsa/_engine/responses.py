@@ -12,7 +12,7 @@ from ...text import name_some
 from ..pairs import require_axes, unique_labels
 from . import sources
 from .blocks import Block, plan_blocks
-from .definition import crossnobis_distances, whiten_sites
+from .crossnobis import crossnobis_keys, defined_distances
 from .kernels import Scratch, correlation_keys, euclidean_keys
 from .ranking import KEYS_PER_UNIT, rank_keys
 from .schedule import SLACK_MS, Schedule
@@ -20,6 +20,11 @@ from .sources import RdmSource, Window
 from .tiles import pair_order
 
 DISTANCES = ("correlation", "euclidean", "crossnobis", "auto")
+_KERNELS = {
+    "correlation": correlation_keys,
+    "euclidean": euclidean_keys,
+    "crossnobis": crossnobis_keys,
+}
 MIN_CORRELATED = 8  # "auto" correlates patterns of two or more sites and this many values
 MAX_WORDS = 5000  # beyond about this, float32 no longer holds every rank exactly
 
@@ -149,11 +154,13 @@ class ResponseRdms(RdmSource):
         return values if values.dtype in (np.float32, np.float64) else values.astype(float)
 
     def rdms(self, window: np.ndarray, block: Block) -> np.ndarray:
-        if self.distance == "crossnobis":
-            white = whiten_sites(window)
-            patterns = (white[:, :, row > 0].reshape(*white.shape[:2], -1) for row in block.members)
-            return np.array([crossnobis_distances(pattern)[self.ends] for pattern in patterns])
         scratch = Scratch(len(self.stimuli), block)
+        if self.distance == "crossnobis":
+            steps = crossnobis_keys(window, scratch)
+            distances = (scratch.keys - KEYS_PER_UNIT) * steps[:, None]
+            for patch in np.flatnonzero(np.isnan(steps)):  # some of its pairs may still have one
+                distances[patch] = defined_distances(window, block.members[patch])[self.ends]
+            return distances
         if self.distance_of(block) == "euclidean":
             # A root halves the decimals of a small distance, so these are as good as unrounded.
             steps = euclidean_keys(window, scratch, n_decimals=24)
@@ -161,20 +168,20 @@ class ResponseRdms(RdmSource):
         is_usable = correlation_keys(window, scratch)
         return np.where(is_usable[:, None], scratch.keys / KEYS_PER_UNIT, np.nan)
 
-    def ranks(
-        self, window: np.ndarray, block: Block, pairs: np.ndarray | None = None
-    ) -> np.ndarray:
-        if self.distance == "crossnobis":
-            return super().ranks(window, block, pairs)
-        keys = self._keys(window, Scratch(len(self.stimuli), block))
-        ranks = np.empty((len(keys), self.n_pairs if pairs is None else len(pairs)), np.float32)
-        rank_keys(keys if pairs is None else keys.take(pairs, axis=1), ranks)
-        return ranks
-
-    def _keys(self, window: np.ndarray, scratch: Scratch) -> np.ndarray:
-        is_euclidean = self.distance_of(scratch.block) == "euclidean"
-        (euclidean_keys if is_euclidean else correlation_keys)(window, scratch)
-        return scratch.padded_keys
+    def rank_into(
+        self,
+        ranks: np.ndarray,
+        window: np.ndarray,
+        block: Block,
+        kept: threading.local,
+        pairs: np.ndarray | None = None,
+    ) -> None:
+        scratch = getattr(kept, "scratch", None)
+        if not scratch or scratch.block is not block or scratch.keys.shape[1] != self.n_pairs:
+            kept.scratch = scratch = None  # its memory is free before the next one takes any
+            kept.scratch = scratch = Scratch(len(self.stimuli), block)
+        _KERNELS[self.distance_of(block)](window, scratch)
+        rank_keys(scratch.padded_keys if pairs is None else scratch.keys.take(pairs, axis=1), ranks)
 
     def window_fitter(self, schedule: Schedule, device: str) -> tuple[Callable, int]:
         if device == "cpu" or self.distance == "crossnobis":
@@ -182,17 +189,3 @@ class ResponseRdms(RdmSource):
         from .on_torch import window_fitter
 
         return window_fitter(schedule, len(self.stimuli), device, self.distance_of), 1
-
-    def _fit_window(
-        self, schedule: Schedule, own: threading.local, block: Block, item: Window
-    ) -> np.ndarray:
-        """The same as any source's, in arrays that this thread keeps for the whole block."""
-        if self.distance == "crossnobis":
-            return super()._fit_window(schedule, own, block, item)
-        time, window = item
-        if not hasattr(own, "scratch") or own.scratch.block is not block:
-            vars(own).clear()
-            own.scratch = Scratch(len(self.stimuli), block)
-            own.ranks = np.empty(own.scratch.keys.shape, np.float32)
-        rank_keys(self._keys(window, own.scratch), own.ranks)
-        return (schedule.ranks[schedule.rows(time)] @ own.ranks.T).T

@@ -59,8 +59,22 @@ class RdmSource(ABC):
         self, window: np.ndarray, block: Block, pairs: np.ndarray | None = None
     ) -> np.ndarray:
         """``unit_ranks`` of ``rdms``, or of some of its columns."""
+        n_columns = self.n_pairs if pairs is None else len(pairs)
+        ranks = np.empty((len(block.patches), n_columns), np.float32)
+        self.rank_into(ranks, window, block, threading.local(), pairs)
+        return ranks
+
+    def rank_into(
+        self,
+        ranks: np.ndarray,
+        window: np.ndarray,
+        block: Block,
+        kept: threading.local,
+        pairs: np.ndarray | None = None,
+    ) -> None:
+        """The same, into an array. ``kept`` holds this thread's memory from call to call."""
         rdms = self.rdms(window, block)
-        return unit_ranks(rdms if pairs is None else rdms.take(pairs, axis=1))
+        ranks[:] = unit_ranks(rdms if pairs is None else rdms.take(pairs, axis=1))
 
     def blocks(self, bytes_a_patch: float | None = None) -> list[Block]:
         """The patches, in groups that fit in memory."""
@@ -87,7 +101,11 @@ class RdmSource(ABC):
         return fit, jobs.n_workers(1.7 * BLOCK_BYTES)
 
     def _fit_window(
-        self, schedule: Schedule, own: threading.local, block: Block, item: Window
+        self, schedule: Schedule, kept: threading.local, block: Block, item: Window
     ) -> np.ndarray:
         time, window = item
-        return self.ranks(window, block) @ schedule.ranks[schedule.rows(time)].T
+        shape = len(block.patches), self.n_pairs
+        if not hasattr(kept, "ranks") or kept.ranks.shape != shape:
+            kept.ranks = np.empty(shape, np.float32)
+        self.rank_into(kept.ranks, window, block, kept)
+        return (schedule.ranks[schedule.rows(time)] @ kept.ranks.T).T
