@@ -1,5 +1,9 @@
 """Checks for the notebooks' exercises. A function is tried on inputs that it has not seen."""
 
+import copy
+import inspect
+import itertools
+import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,17 +11,19 @@ import jiwer
 import numpy as np
 from scipy import special, stats
 
-from . import frontend, models, selectivity
+from . import frontend, selectivity
 from .frontend.mel import frames
 
 __all__ = ["check"]
+
+_RIGHT, _UNANSWERED = "Right.", "Not answered yet."
+_N_TRIALS = 8
 
 
 class _Exercise(NamedTuple):
     hint: str
     solution: Any  # a value, or a function of the arguments that ``draw`` gives
     draw: Callable[[np.random.Generator], tuple] | None = None
-    tolerance: float = 1e-6
 
 
 def _classes(random: np.random.Generator) -> np.ndarray:
@@ -42,7 +48,17 @@ def _flip_p(values: np.ndarray) -> float:
 
 def _smoother(random: np.random.Generator) -> tuple:
     ahead = int(random.integers(1, 9))
-    return (lambda frames: np.convolve(frames, np.ones(ahead + 3))[ahead : ahead + len(frames)],)
+
+    def layer(frames: np.ndarray) -> np.ndarray:
+        """Each frame's sum with the two before it and some after; nodes may be a second axis."""
+        sums = np.apply_along_axis(np.convolve, 0, np.asarray(frames, float), np.ones(ahead + 3))
+        return sums[ahead : ahead + len(frames)]
+
+    return (layer,)
+
+
+def _n_parameters(widths: list[int]) -> int:
+    return sum((before + 1) * after for before, after in itertools.pairwise(widths))
 
 
 _EXERCISES = {
@@ -69,7 +85,7 @@ _EXERCISES = {
     "02.3": _Exercise(
         "Replace np.maximum with np.logaddexp.", _all_paths, lambda r: (r.normal(size=(7, 3)),)
     ),
-    "03.1": _Exercise("Each phone meets 38 others.", 0.01 / 38, tolerance=0.01),
+    "03.1": _Exercise("Each phone meets 38 others.", 0.01 / 38),
     "03.2": _Exercise(
         "Divide the sums of squares by classes - 1 and by instances - classes.",
         lambda values, labels: selectivity.f_ratio(values[:, None], labels)[0],
@@ -89,17 +105,16 @@ _EXERCISES = {
     "04.3": _Exercise(
         "The observed signs are one of the flips, so p is never 0.",
         _flip_p,
-        lambda r: (r.normal(0.5, size=7),),
+        lambda r: (r.integers(-16, 33, size=8) / 16,),  # exact, whatever the order of the sum
     ),
     "05.1": _Exercise(
         "A layer has (inputs + 1) x nodes parameters.",
-        models.n_parameters(720, [1000] * 5 + [26], 6027),
-        tolerance=0,
+        _n_parameters([720, *[1000] * 5, 26, 6027]),
     ),
     "05.2": _Exercise(
         "Try every width, and keep the one whose count is nearest.",
         lambda budget: min(
-            range(1, 2000), key=lambda w: abs(models.n_parameters(720, [w] * 6, 6027) - budget)
+            range(1, 2000), key=lambda w: abs(_n_parameters([720, *[w] * 6, 6027]) - budget)
         ),
         lambda r: (int(r.integers(10**6, 10**7)),),
     ),
@@ -110,7 +125,7 @@ _EXERCISES = {
         ),
         lambda r: (r.normal(size=(8, 5)),),
     ),
-    "06.1": _Exercise("Take the 30th root.", 0.015 ** (1 / 30), tolerance=0.01),
+    "06.1": _Exercise("Take the 30th root.", 0.015 ** (1 / 30)),
     "06.2": _Exercise(
         "Bayes' rule: multiply by the priors, then make the sum 1.",
         lambda likelihoods, priors: -special.log_softmax(np.log(likelihoods * priors)),
@@ -164,7 +179,7 @@ _EXERCISES = {
 
 
 def check(name: str, answer: Any) -> None:
-    """Print whether the answer to an exercise is right.
+    """Print whether the answer to an exercise is right, and if a function is not, where it fails.
 
     Parameters
     ----------
@@ -173,26 +188,61 @@ def check(name: str, answer: Any) -> None:
     answer : number or callable
         As the exercise asks. ``...`` stands for no answer yet.
     """
-    exercise, random = _EXERCISES[name], np.random.default_rng(0)
-    if exercise.draw and callable(answer):
-        trials = [exercise.draw(random) for _ in range(5)]
-        expected = [exercise.solution(*arguments) for arguments in trials]
-        given = [answer(*arguments) for arguments in trials]
+    if name not in _EXERCISES:
+        raise ValueError(f"There is no exercise {name!r}. Their names look like '04.2'.")
+    exercise = _EXERCISES[name]
+    if answer is None or answer is ...:
+        print(_UNANSWERED)
+    elif callable(answer) != bool(exercise.draw):
+        print(f"Not yet. This exercise asks for a {'function' if exercise.draw else 'number'}.")
+    elif exercise.draw:
+        print(_judge_function(answer, exercise.solution, exercise.draw, exercise.hint))
+    elif _is_rounded_from(answer, exercise.solution):
+        print(_RIGHT)
     else:
-        expected, given = [exercise.solution], [answer]
-    if given[0] is None or given[0] is ...:
-        print("Not answered yet.")
-    elif all(
-        _matches(one, wanted, exercise.tolerance)
-        for one, wanted in zip(given, expected, strict=True)
-    ):
-        print("Right.")
-    else:
-        print(f"Not yet. Hint: {exercise.hint}")
+        print(f"Not yet: it is not {answer}. Hint: {exercise.hint}")
 
 
-def _matches(given: Any, wanted: Any, tolerance: float) -> bool:
+def _judge_function(answer: Callable, solution: Callable, draw: Callable, hint: str) -> str:
+    random = np.random.default_rng(0)
+    for _ in range(_N_TRIALS):
+        arguments = draw(random)
+        # The answer gets a copy, which it may change.
+        given, wanted = answer(*copy.deepcopy(arguments)), solution(*arguments)
+        if given is None or given is ...:
+            return _UNANSWERED
+        if not _matches(given, wanted):
+            names = inspect.signature(answer).parameters
+            shown = [*zip(names, arguments, strict=False), ("yours", given), ("expected", wanted)]
+            lines = [f"  {name}: {_as_text(value)}" for name, value in shown]
+            return "\n".join([f"Not yet. Hint: {hint}", *lines])
+    return _RIGHT
+
+
+def _as_text(value: Any) -> str:
+    if callable(value):
+        return "a black box"
+    with np.printoptions(precision=4, suppress=True, linewidth=90):
+        text = str(value)
+    return textwrap.indent(f"\n{text}", "    ") if "\n" in text else text
+
+
+def _matches(given: Any, wanted: Any) -> bool:
+    """Within what single precision can hold."""
     try:
-        return np.shape(given) == np.shape(wanted) and np.allclose(given, wanted, tolerance, 1e-9)
-    except TypeError:
+        slack = 1e-5 * np.abs(wanted).max()
+        return np.shape(given) == np.shape(wanted) and np.allclose(given, wanted, 1e-5, slack)
+    except (TypeError, ValueError):
         return False
+
+
+def _is_rounded_from(given: Any, wanted: float) -> bool:
+    """A count must be exact. Any other number may be rounded, to two digits or more."""
+    try:
+        number = float(np.asarray(given).item())
+    except (TypeError, ValueError):
+        return False
+    if wanted == round(wanted):
+        return abs(number - wanted) < 1e-9
+    roundings = [float(f"{wanted:.{n_digits}g}") for n_digits in range(2, 6)]
+    return number in roundings or _matches(number, wanted)

@@ -19,6 +19,7 @@ RING: dict[str, Any] = {
     "markersize": 11,
     "markeredgewidth": 1.6,
     "zorder": 10,
+    "gid": "ring",  # by which an explorer leaves its cursor out of a saved figure
 }
 
 

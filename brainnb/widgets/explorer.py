@@ -19,6 +19,7 @@ from PIL import Image
 
 from .. import jobs
 from ..plots.canvas import STYLE
+from ..plots.pictures import RING
 from ..speech.audio import wav_bytes
 from .painter import Painter
 
@@ -50,6 +51,17 @@ def _png(pixels: np.ndarray) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "png", compress_level=1)
     return file.getvalue()
+
+
+def _save_without_cursor(figure: Figure, path: Path) -> None:
+    rings = figure.findobj(lambda part: part.get_gid() == RING["gid"])
+    try:
+        for ring in rings:
+            ring.set_visible(False)
+        figure.savefig(path, dpi=300)
+    finally:
+        for ring in rings:
+            ring.set_visible(True)
 
 
 class Explorer:
@@ -93,7 +105,8 @@ class Explorer:
             control.style.description_width = "initial"
             control.observe(self._refresh, "value")
         self.bar = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        self.widget = ipywidgets.VBox([self.bar, *self.outputs.values(), self._saving_bar()])
+        saving = [self._saving_bar()] if self.figures else []
+        self.widget = ipywidgets.VBox([self.bar, *self.outputs.values(), *saving])
 
     def _changed_arguments(self, function: Callable) -> dict | None:
         names = inspect.signature(function).parameters
@@ -111,8 +124,11 @@ class Explorer:
         try:
             for name, choices in self._options.items():
                 if (arguments := self._changed_arguments(choices)) is not None:
-                    self.controls[name].options = choices(**arguments)
-                    self.controls[name].index = 0
+                    control, before = self.controls[name], self.controls[name].value
+                    control.options = choices(**arguments)
+                    # A word or a phone stays chosen. Numbered choices come with the best first.
+                    is_kept = isinstance(before, str) and before in control.options
+                    control.index = control.options.index(before) if is_kept else 0
             for view in self.views:
                 if (arguments := self._changed_arguments(view)) is not None:
                     self._show(view, view(**arguments))
@@ -151,14 +167,15 @@ class Explorer:
 
     @matplotlib.rc_context(STYLE)
     def save(self, folder: str | Path = "figures", suffix: str = "pdf") -> list[Path]:
-        """Save each picture as it is now, under a name that is not taken."""
+        """Save each picture as it is now, fit for print, under a name that is not taken."""
         Path(folder).mkdir(parents=True, exist_ok=True)
         saved = []
         for figure in self.figures.values():
-            stem = re.sub(r"\W+", "-", figure.get_suptitle().lower()).strip("-")[:80]
+            title = re.sub(r"(?<!\w)[-−](?=\d)", "minus ", figure.get_suptitle().lower())
+            stem = re.sub(r"\W+", "-", title).strip("-")[:80]
             paths = (Path(folder, f"{stem}-{number}.{suffix}") for number in itertools.count(1))
             saved.append(next(path for path in paths if not path.exists()))
-            figure.savefig(saved[-1], dpi=200)
+            _save_without_cursor(figure, saved[-1])
         return saved
 
     def _saving_bar(self) -> Any:
@@ -166,8 +183,13 @@ class Explorer:
         suffix = ipywidgets.Dropdown(options=["pdf", "svg", "png"], layout={"width": "6em"})
 
         def save(_: Any) -> None:
-            saved = self.save(suffix=suffix.value)
-            note.value = f"Saved {len(saved)} in {saved[0].parent.resolve()}"
+            note.value = "Saving..."
+            try:
+                n_saved = len(self.save(suffix=suffix.value))
+            except OSError as error:
+                note.value = f"Not saved: {error}"
+            else:
+                note.value = f"Saved {n_saved} in {Path('figures').resolve()}"
 
         button.on_click(save)
         return ipywidgets.HBox([button, suffix, note])
@@ -184,10 +206,9 @@ class Explorer:
         )
 
     def _repr_mimebundle_(self, **_: Any) -> dict:
-        bundle = {
-            "image/png": base64.b64encode(self.still()).decode(),
-            "text/plain": "An explorer's first view",
-        }
+        bundle = {"text/plain": "An explorer's first view"}
+        if self.figures:
+            bundle["image/png"] = base64.b64encode(self.still()).decode()
         if jobs.is_watched_notebook():
             bundle[_WIDGET_MIME] = self.widget._repr_mimebundle_()[_WIDGET_MIME]
         return bundle

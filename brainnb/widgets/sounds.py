@@ -10,8 +10,8 @@ from ..speech.audio import SAMPLES_PER_MS
 from .explorer import Explorer, choice, slider
 
 
-def _band_slider() -> object:
-    return slider(range(1, 31), 14)
+def _band_slider(band: int) -> object:
+    return slider(range(1, 31), band)
 
 
 def _span(start_ms: float, end_ms: float) -> slice:
@@ -49,11 +49,12 @@ def front_end(result: Result) -> Explorer:
         (f"{row.phone} at {row.start_ms:.0f} ms", n) for n, row in enumerate(segments.itertuples())
     ]
     phone = choice(phone_choices)
-    phone.value = int(spectra[:, 13, 0].argmax())
+    chosen = result.parameters["band"]
+    phone.value = int(spectra[:, chosen - 1, 0].argmax())
     controls = {
         "frame": slider(range(len(log_mel)), len(log_mel) // 3),
         "phone": phone,
-        "band": _band_slider(),
+        "band": _band_slider(chosen),
     }
     return Explorer(controls, [frame_view, band_view, band_sound])
 
@@ -68,7 +69,8 @@ def bands(result: Result) -> Explorer:
     def band_sound(band: int, phone: str) -> np.ndarray:
         return frontend.gammatone(sounds.sel(label=phone).values)[:, band - 1].real
 
+    best = 1 + int(np.argmin(result.summary["band_errors"]))
     return Explorer(
-        {"band": _band_slider(), "phone": choice(sounds.label.values, "s")},
+        {"band": _band_slider(best), "phone": choice(sounds.label.values, "s")},
         [confusions, band_sound],
     )

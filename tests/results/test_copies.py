@@ -6,7 +6,8 @@ import nbformat
 import pytest
 from command import NOTEBOOKS, ROOT
 
-from brainnb.results import copies
+from brainnb import cli
+from brainnb.results import copies, lab, notebooks
 
 
 def edit(path, text):
@@ -49,3 +50,13 @@ def test_an_upgrade_refreshes_only_unedited_copies(tmp_path, monkeypatch, for_st
     assert "NEWER" in refreshed and ("solved_" not in refreshed) == for_students
     assert (folder / edited).read_bytes() == mine and not (folder / deleted).exists()
     assert (folder / "99_new.ipynb").exists() and copies.refresh(folder) == notes[1:2]
+
+
+def test_the_students_route_uses_her_own_copies_without_solutions(tmp_path, monkeypatch):
+    assert cli.main(["copy", str(tmp_path / "course"), "--student"]) == 0
+    monkeypatch.chdir(tmp_path / "course")
+    opened = []
+    monkeypatch.setattr(lab, "start", lambda folder, options: opened.append(folder.resolve()))
+    assert cli.main(["lab"]) == 0 and opened == [tmp_path / "course"]
+    assert notebooks.find("01").path.parent == tmp_path / "course"
+    assert not any("Solution" in path.read_text("utf-8") for path in tmp_path.rglob("*.ipynb"))
