@@ -28,6 +28,7 @@ nav:
   - your-data.md
   - your-speech.md
   - your-models.md
+  - recognisers.md
   - encoding.md
   - teaching.md
   - glossary.md

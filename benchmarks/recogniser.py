@@ -19,9 +19,9 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from brainnb import decoding, frontend, jobs, models, results, speech
-from brainnb.models.recogniser import training
 from brainnb.models.recogniser.batches import batches, frame_targets
 from brainnb.models.recogniser.recipes import RECIPES, Recipe
+from brainnb.models.recogniser.trainer import Trainer
 from brainnb.speech.audio import SAMPLE_RATE_HZ
 
 
@@ -62,17 +62,15 @@ def pipeline_share(
     log_mels = models.LogMels(corpus, cache)
     targets = frame_targets(network, log_mels)
     started = time.perf_counter()
-    for _ in batches(
-        network, log_mels, targets, recipe.batch_size, np.random.default_rng(0), recipe.perturbed
-    ):
+    for _ in batches(network, log_mels, targets, recipe, np.random.default_rng(0)):
         pass
     feeding = time.perf_counter() - started
-    trainer = training._Trainer(copy.deepcopy(network), recipe, 1, 0, [log_mels] * 2, [targets] * 2)
+    trainer = Trainer(copy.deepcopy(network), recipe, 1, 0, [log_mels] * 2, [targets] * 2)
     trainer._accuracy = lambda *_: 0.0
     started = time.perf_counter()
     trainer._epoch(
         trainer.network.stack,
-        trainer._optimiser([trainer.network.stack]),
+        trainer._optimisers(trainer.network.stack.hidden, trainer.network.stack.TRI),
         lambda _: 1e-6,
         np.random.default_rng(0),
     )

@@ -54,6 +54,21 @@ def _parser() -> argparse.ArgumentParser:
         "folders", nargs="*", type=Path, metavar="RESULTS_DIR", help="default: results"
     )
     clean.add_argument("--dry-run", action="store_true", help="only show the sizes")
+
+    hear = commands.add_parser("transcribe", help="the words in audio files, by 02's recogniser")
+    hear.set_defaults(action=_transcribe)
+    hear.add_argument("files", nargs="+", type=Path, metavar="AUDIO")
+    hear.add_argument(
+        "--textgrids", type=Path, metavar="FOLDER", help="save the words' times there"
+    )
+    hear.add_argument("--results-dir", type=Path, default=Path("results"), help="default: results")
+    hear.add_argument(
+        "--model",
+        help="an architecture, or a folder of 02; default: the one trained on most speech",
+    )
+    hear.add_argument(
+        "--language-model", metavar="FILE", help="an ARPA file, or general; default: as in 02"
+    )
     return parser
 
 
@@ -151,6 +166,14 @@ def _clean(options: argparse.Namespace) -> None:
             f"{cache} held {done.bytes_before / 1e6:,.1f} MB. {verb} {done.n_removed} entries "
             f"that no result uses: {done.bytes_removed / 1e6:,.1f} MB."
         )
+
+
+def _transcribe(options: argparse.Namespace) -> None:
+    from .transcribing import transcribe_files
+
+    transcribe_files(
+        options.files, options.results_dir, options.model, options.language_model, options.textgrids
+    )
 
 
 def _lab(options: argparse.Namespace) -> int:

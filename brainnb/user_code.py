@@ -53,3 +53,24 @@ def run(script: Path) -> dict[str, Any]:
         return runpy.run_path(str(script))
     finally:
         sys.path.remove(str(script.parent))
+
+
+def function(name: str) -> Any:
+    """Run the file in ``file.py:function``, and return the function."""
+    file, _, wanted = name.rpartition(":")
+    defined = run(Path(file).expanduser())
+    if wanted not in defined:
+        raise ValueError(f"{file} defines no {wanted}.")
+    return defined[wanted]
+
+
+def n_required(script: Path, name: str) -> int | None:
+    """How many arguments a function needs, without running its file; None if it is not there."""
+    try:
+        tree = ast.parse(script.read_bytes())
+    except (OSError, SyntaxError):  # running the file will report it
+        return None
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef) and node.name == name:
+            return len(node.args.posonlyargs + node.args.args) - len(node.args.defaults)
+    return None

@@ -12,13 +12,17 @@ import sys
 import time
 
 import mne
+import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+import soxr
 import yaml
 from command import BRAINNB, NOTEBOOKS, ROOT, brainnb
 from PIL import Image
+from praatio import textgrid
 
-from brainnb import results, widgets
+from brainnb import cli, decoding, results, speech, widgets
 from brainnb.store import fingerprint
 
 
@@ -55,7 +59,9 @@ def test_scores_are_well_above_chance(folder):
         bands["band_errors"]
     )
     assert summary(folder, 7)["evoked_peak_ms"] == 100
-    assert summary(folder, 8)["peak_rho_whisper"] > 0
+    contest = summary(folder, 8)
+    assert contest["score_dnn"] > contest["score_untrained dnn"] + 0.01  # the DNN was planted
+    assert contest["davies_bouldin_whisper"] < contest["davies_bouldin_gammatone"]
     encoded = summary(folder, 9)
     assert encoded["data"] == "simulated" and encoded["smallest_p"] < 0.05
     assert encoded["best_layer"] in ("L4", "L5", "L6") and abs(encoded["best_lag_ms"] - 120) <= 20
@@ -64,15 +70,19 @@ def test_scores_are_well_above_chance(folder):
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_reports_are_whole_and_solutions_are_right(folder, name):
-    cells = json.loads((folder / "executed" / f"{name}.ipynb").read_bytes())["cells"]
+    is_alone = name == NOTEBOOKS[4]
+    executed = folder.parent / "alone.ipynb" if is_alone else folder / "executed" / f"{name}.ipynb"
+    cells = json.loads(executed.read_bytes())["cells"]
     solutions = [cell["outputs"] for cell in cells if "solution" in cell["metadata"]["tags"]]
     assert [output["text"] for (output,) in solutions] == [["Right.\n"]] * len(solutions)
     ((still,),) = [
         cell["outputs"] for cell in cells if "widgets.explore" in "".join(cell["source"])
     ]
     assert set(still["data"]) == {"image/png", "text/plain"}
-    page = (folder / "executed" / f"{name}.html").read_text("utf-8")
-    assert page.count("data:image/png") >= 2 and "solved_" not in page and 'src="http' not in page
+    if not is_alone:
+        page = executed.with_suffix(".html").read_text("utf-8")
+        assert page.count("data:image/png") >= 2
+        assert "solved_" not in page and 'src="http' not in page
     report = (folder / name / "report.html").read_text("utf-8")
     assert report.count("data:image/png") == len(list((folder / name).glob("*.png")))
     index = (folder / "index.html").read_text()
@@ -148,6 +158,43 @@ def test_other_models_keep_their_own_results(folder, data):
     assert results.Result(folder / f"{NOTEBOOKS[2]}.gammatone").summary["n_speakers"] == 4
     assert len(list(folder.glob("cache/alignment-*"))) == n_alignments
     assert fingerprint(folder / NOTEBOOKS[2]) == before
+
+
+def test_a_time_delay_network_lives_beside_bn7_and_is_a_model(folder):
+    before = fingerprint(folder / NOTEBOOKS[1])
+    printed = brainnb(folder.parent, "run 3 -f quick -p model tdnn -p beside dnn -p n_layers 4")
+    assert (
+        f"Running {NOTEBOOKS[1]}.tdnn" in printed and fingerprint(folder / NOTEBOOKS[1]) == before
+    )
+    trained, nodes = (results.Result(folder / f"{name}.tdnn").summary for name in NOTEBOOKS[1:3])
+    assert trained["lookahead_ms"] == 100 and trained["wer"] < 0.6
+    assert nodes["layers"] == ["L2", "L3", "L4", "L5"] and nodes["frame_accuracy"] > 0.5
+
+
+def test_transcribing_finds_the_words_and_their_times_in_a_long_quiet_file(folder, capsys):
+    examples = speech.read_corpus(folder / NOTEBOOKS[1] / "examples")
+    long, silent, grids = (folder.parent / name for name in ("a.wav", "b.flac", "grids"))
+    audio = np.concatenate([np.pad(one.audio(), (48_000, 0)) for one in examples])
+    soundfile.write(long, soxr.resample(audio / 20, 16_000, 44_100), 44_100)
+    soundfile.write(silent, np.zeros(8000), 8000)
+    command = f"transcribe {long} {silent} --textgrids {grids} --results-dir {folder} --model dnn"
+    assert cli.main(command.split()) == 0
+    printed = capsys.readouterr()
+    heard, nothing = (line.split("\t")[1].split() for line in printed.out.splitlines())
+    said = [word for one in examples for word in one.words]
+    assert "telephone prompts" in printed.err and not nothing
+    assert decoding.word_error_rate(decoding.word_errors([said], [heard])) < 0.6
+
+    found = textgrid.openTextgrid(grids / "a.TextGrid", False).getTier("words").entries
+    start_ms, gaps_ms = 3000, []
+    for one in examples:
+        for _, rows in one.segments.query("word_number >= 0").groupby("word_number"):
+            span_ms = start_ms + np.array([rows.start_ms.min(), rows.end_ms.max()])
+            same = [(a, b) for a, b, word in found if word == rows.word.iloc[0]] or [(0, 0)]
+            gaps_ms.append(abs(1000 * np.array(same) - span_ms).max(axis=1).min())
+        start_ms += 3000 + len(one.audio()) / 16
+    assert [entry.label for entry in found] == heard and np.mean(np.less(gaps_ms, 40)) > 0.4
+    assert cli.main(command.split()) == 1 and "exists already" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,9 @@ import papermill
 import pytest
 from command import NOTEBOOKS, ROOT
 
-from brainnb import exercises
 from brainnb.results import declaration, notebooks, parameters
 
-EVERYONE = {"stats", "store", "jobs", "text", "user_code"}
+EVERYONE = {"stats", "store", "jobs", "text", "user_code", "model_names"}
 ANALYSES = {
     "phones",
     "speech",
@@ -39,7 +38,8 @@ MAY_IMPORT = {
     "contest": {"models", "rsa", "encoding"},
     "plots": {"phones"},
     "widgets": ANALYSES | {"plots", "results"},
-    "cli": {"results"},
+    "transcribing": {"speech", "decoding", "models", "results"},
+    "cli": {"results", "transcribing"},
     "store": {"sources"},
     "results": {"sources"},
     "exercises": ANALYSES,
@@ -145,18 +145,3 @@ def test_presets_are_valid_and_every_parameter_is_in_the_manual():
             assert declaration.read_declaration(packaged(name), values).outputs
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "parameters.md").read_text("utf-8")))
     assert {name for one in NOTEBOOKS for name in packaged(one).defaults} <= documented
-
-
-@pytest.mark.parametrize(
-    ("name", "answer", "verdict"),
-    [
-        ("01.1", 100, "Not yet"),
-        ("01.1", "many", "Not yet"),
-        ("01.1", ..., "Not answered"),
-        ("04.2", lambda a, b: 0.5, "Not yet"),
-        ("04.2", 0.5, "Not yet"),
-    ],
-)
-def test_a_wrong_answer_is_told_so(name, answer, verdict, capsys):
-    exercises.check(name, answer)
-    assert capsys.readouterr().out.startswith(verdict)

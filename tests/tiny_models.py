@@ -82,3 +82,22 @@ def write_words(folder, sounds):
     for name, audio in sounds.items():
         soundfile.write(folder / f"{name}.wav", audio, 16_000)
     return [speech.Utterance(name, folder / f"{name}.wav", (name,)) for name in sounds]
+
+
+class Delays(torch.nn.Module):
+    """A user's layer, which sees one frame back and some ahead."""
+
+    def __init__(self, n_inputs, n_nodes, n_ahead):
+        super().__init__()
+        self.taps, self.n_ahead = torch.nn.Conv1d(n_inputs, n_nodes, 2 + n_ahead), n_ahead
+        self.norm, self.dropout = torch.nn.BatchNorm1d(n_nodes), torch.nn.Dropout(0.1)
+
+    def forward(self, values):
+        padded = torch.nn.functional.pad(values.transpose(1, 2), (1, self.n_ahead))
+        return self.dropout(self.norm(self.taps(padded)).tanh()).transpose(1, 2)
+
+
+def own_layers(n_inputs, n_outputs):
+    return torch.nn.Sequential(
+        Delays(n_inputs, 32, 2), Delays(32, 32, 3), torch.nn.Linear(32, n_outputs)
+    )

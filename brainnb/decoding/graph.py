@@ -15,6 +15,7 @@ from .. import jobs
 from ..hmm import Tying
 from ..hmm.lexicon import lexicon
 from ..store import Cache, fingerprint, read_json, write_json
+from .general_english import GENERAL, general_english
 from .language import END, START, clean_language_model, train_language_model, write_word_list_model
 
 _SILENCE_COST = math.log(2)  # a pause between two words is as likely as none
@@ -63,7 +64,7 @@ def sentence_graph(
     tying : Tying
         What the network's outputs stand for.
     language_model : str or Path, optional
-        An ARPA file, plain or gzipped.
+        An ARPA file, plain or gzipped, or "general" for pocketsphinx's model of English.
     sentences : iterable of sequence of str
         Without a file, the text for a trigram model. See `speech.separate_sentences`.
     cache : Cache, optional
@@ -75,7 +76,9 @@ def sentence_graph(
         For `decode`.
     """
     if language_model:
-        path = Path(language_model).expanduser()
+        cache = cache or Cache()
+        is_general = language_model == GENERAL
+        path = general_english(cache) if is_general else Path(language_model).expanduser()
         return _graph(tying, path, lambda scratch: path, cache)
     text = [list(words) for words in sentences if words]
     return _graph(tying, text, lambda scratch: train_language_model(text, scratch), cache)

@@ -37,10 +37,10 @@ def write_word_list_model(words: Iterable[str], path: Path) -> None:
     words = sorted(set(words))
     unigrams = [f"-99 {START} -99", f"-99 {END}", *(f"-99 {word} -99" for word in words)]
     bigrams = [line for word in words for line in (f"0 {START} {word}", f"0 {word} {END}")]
-    _write_arpa([unigrams, bigrams], path)
+    write_arpa([unigrams, bigrams], path)
 
 
-def _write_arpa(sections: list[list[str]], path: Path) -> None:
+def write_arpa(sections: list[list[str]], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write("\\data\\\n")
         file.writelines(f"ngram {n}={len(lines)}\n" for n, lines in enumerate(sections, start=1))
@@ -71,7 +71,7 @@ def clean_language_model(source: Path, target: Path, known: Container[str]) -> l
         ]
         for section in ngrams
     ]
-    _write_arpa(sections, target)
+    write_arpa(sections, target)
     return sorted(set(ngrams[0]) - {START, END})
 
 

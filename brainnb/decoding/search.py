@@ -21,6 +21,7 @@ from .scoring import isolated_word_errors, word_error_rate, word_errors
 
 Transcript = tuple[str, ...]
 _LANGUAGE_WEIGHTS = (3, 4, 5, 6.5, 8, 10, 12.5, 16, 20)
+_BEAM, _MAX_ACTIVE = 12, 3000
 _PENALTIES = (-12, -8, -4, 0, 4, 8, 12, 16)
 
 
@@ -44,8 +45,8 @@ def decode(
     scores: Iterable[np.ndarray],
     weights: Weights | None = None,
     *,
-    beam: float = 12,
-    max_active: int = 3000,
+    beam: float = _BEAM,
+    max_active: int = _MAX_ACTIVE,
     cache: Cache | None = None,
 ) -> list[Transcript]:
     """Find the best words for each utterance, by beam search.
@@ -92,18 +93,35 @@ def _search(
     frames: np.ndarray,
 ) -> Transcript:
     def best_words() -> list[str]:
-        fst, words = load_graph(folder)
-        options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
-        decoder = kaldi_decoder.FasterDecoder(fst, options)
-        columns = np.hstack([frames, frames - weights.insertion_penalty], dtype=np.float32)
-        decoder.decode(kaldi_decoder.DecodableCtc(columns / weights.language_weight))
-        # If the audio ends mid-word, the best unfinished path is still the best guess.
-        found, path = decoder.get_best_path(use_final_probs=decoder.reached_final())
-        labels = kaldifst.get_linear_symbol_sequence(path)[2] if found else []
-        return [words[label] for label in labels]
+        return _best_path(folder, frames, weights, beam, max_active)[1]
 
     key = [folder.name, weights, beam, max_active, frames]
     return tuple(cache.json("words", key, best_words) if cache else best_words())
+
+
+def _best_path(
+    folder: Path, frames: np.ndarray, weights: Weights, beam: float, max_active: int
+) -> tuple[list[int], list[str]]:
+    """Each frame's input label, and the words."""
+    fst, words = load_graph(folder)
+    options = kaldi_decoder.FasterDecoderOptions(beam, max_active, min_active=200)
+    decoder = kaldi_decoder.FasterDecoder(fst, options)
+    columns = np.hstack([frames, frames - weights.insertion_penalty], dtype=np.float32)
+    decoder.decode(kaldi_decoder.DecodableCtc(columns / weights.language_weight))
+    # If the audio ends mid-word, the best unfinished path is still the best guess.
+    found, path = decoder.get_best_path(use_final_probs=decoder.reached_final())
+    inputs, outputs = kaldifst.get_linear_symbol_sequence(path)[1:3] if found else ([], [])
+    return inputs, [words[label] for label in outputs]
+
+
+def timed_words(graph: Graph, frames: np.ndarray, weights: Weights) -> list[tuple[str, int, int]]:
+    """One utterance's words, each with its first frame and its stop frame."""
+    labels, words = _best_path(graph.folder, frames, weights, _BEAM, _MAX_ACTIVE)
+    columns = np.array(labels) - 1
+    is_first, is_silent = columns >= frames.shape[1], columns == 0
+    firsts, edges = np.flatnonzero(is_first), np.flatnonzero([*(is_first | is_silent), True])
+    stops = edges[np.searchsorted(edges, firsts, "right")]
+    return list(zip(words, firsts.tolist(), stops.tolist(), strict=False))
 
 
 def recognise_words(

@@ -167,11 +167,14 @@ class FrontEnd:
         1 adds deltas, and 2 their deltas too.
     context : int
         Frames on either side.
+    is_causal : bool
+        All of the context comes before the frame, and deltas are changes since earlier frames.
     """
 
     n_bands: int = 40
     n_deltas: int = 1
     context: int = 4
+    is_causal: bool = False
 
     @property
     def n_inputs(self) -> int:
@@ -179,10 +182,24 @@ class FrontEnd:
 
     @property
     def lookahead_ms(self) -> int:
-        return STEP_MS * (self.context + self.n_deltas)
+        return 0 if self.is_causal else STEP_MS * (self.context + self.n_deltas)
 
     def with_deltas(self, features: np.ndarray) -> np.ndarray:
         orders = [features]
         for _ in range(self.n_deltas):
-            orders.append(deltas(orders[-1]))
+            last = orders[-1]
+            orders.append(
+                np.diff(last, axis=0, prepend=last[:1]) if self.is_causal else deltas(last)
+            )
         return np.hstack(orders)
+
+    def padded(self, features: np.ndarray) -> np.ndarray:
+        """With its edges repeated, so that frame ``t``'s input is the rows from ``t`` on."""
+        n_after = 0 if self.is_causal else self.context
+        return np.pad(features, ((2 * self.context - n_after, n_after), (0, 0)), "edge")
+
+    def stacked(self, features: np.ndarray) -> np.ndarray:
+        """Each frame with its context, as a read-only view."""
+        return sliding_window_view(self.padded(features).ravel(), self.n_inputs)[
+            :: features.shape[1]
+        ]

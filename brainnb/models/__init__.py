@@ -1,10 +1,4 @@
-"""Models of speech, the recogniser among them, and what they make of words and corpora.
-
-Attributes
-----------
-ARCHITECTURES : tuple of str
-    The recogniser's architectures, by name.
-"""
+"""Models of speech, the recogniser among them, and what they make of words and corpora."""
 
 from .acoustic import (
     acoustic_controls,
@@ -22,7 +16,7 @@ from .loading import load_model, model_labels
 from .portraits import variant_portraits
 from .readout import phone_readout
 from .recogniser.adaptation import is_adapted_for
-from .recogniser.architectures import ARCHITECTURES, architecture, n_parameters
+from .recogniser.architectures import architecture, front_end_for
 from .recogniser.evaluation import (
     adapt_to_speaker,
     corpus_scores,
@@ -36,6 +30,7 @@ from .recogniser.files import load_network
 from .recogniser.log_mels import LogMels
 from .recogniser.network import Network
 from .recogniser.training import train, train_nagamine
+from .recogniser.transcription import transcribe
 from .saved_features import load_features
 from .seam import Model, combine
 from .stories import story_features
@@ -44,7 +39,6 @@ from .torch_model import TorchModel
 from .words import load_activations, save_activations, word_activations
 
 __all__ = [
-    "ARCHITECTURES",
     "LogMels",
     "Model",
     "Network",
@@ -59,6 +53,7 @@ __all__ = [
     "corpus_scores",
     "envelope_model",
     "frame_accuracy",
+    "front_end_for",
     "gammatone_model",
     "instance_responses",
     "is_adapted_for",
@@ -68,7 +63,6 @@ __all__ = [
     "load_network",
     "log_mel_model",
     "model_labels",
-    "n_parameters",
     "onset_averages",
     "phone_features",
     "phone_readout",
@@ -81,6 +75,7 @@ __all__ = [
     "story_features",
     "train",
     "train_nagamine",
+    "transcribe",
     "tune_decoding",
     "unheard",
     "variant_portraits",

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .. import user_code
+from ..model_names import is_architecture
 from ..speech import StimulusSet
 from .acoustic import envelope_model, gammatone_model
 from .pretrained import load_pretrained
 from .recogniser.adaptation import is_adapted_for
 from .recogniser.files import load_network
 from .recogniser.network import Network
+from .recogniser.own_module import Maker
 from .seam import Model, as_model
 
 _ACOUSTIC = {"gammatone": gammatone_model, "envelope": envelope_model}
@@ -29,10 +31,11 @@ def load_model(
     ----------
     name : str, Path or None
         "dnn" (also for None), "untrained", "nagamine", "gammatone", "envelope", "wav2vec2" or
-        "whisper"; a ``.safetensors`` file, or a result's folder that holds a network;
-        ``file.py:function``, which is run; or a Hugging Face name or folder.
+        "whisper"; an architecture, such as "tdnn"; a ``.safetensors`` file, or a result's folder
+        that holds a network; ``file.py:function``, which is run; or a Hugging Face name or folder.
     inputs : dict of Path, optional
         The folders of notebook "02", for "dnn" and "untrained", and of "03", for "nagamine".
+        An architecture's is under its own name.
     words : StimulusSet, optional
         From ``speech.read_stimuli``. A folder's adapted network is used if it was adapted on the
         others of these words, and on no stimulus.
@@ -48,6 +51,11 @@ def load_model(
     name = name or "dnn"
     if name in _ACOUSTIC:
         return _ACOUSTIC[name]
+    if is_architecture(name):
+        if not inputs or name not in inputs:
+            raise ValueError(f"The model {name!r} needs its folder from notebook 02 among inputs.")
+        make = user_code.function(name) if ".py:" in name else None
+        return _from_folder(inputs[name], words, make).to(device)
     if name not in _TRAINED_BY:
         return _from_source(_PRETRAINED.get(name, name), words, device)
     notebook = _TRAINED_BY[name]
@@ -60,7 +68,7 @@ def load_model(
 
 def _from_source(source: str, words: StimulusSet | None, device: str) -> Model:
     if ".py:" in source:
-        return _from_code(*source.rsplit(":", 1))
+        return as_model(user_code.function(source)())
     path = Path(source).expanduser()
     if (path / "network.safetensors").exists():
         return _from_folder(path, words).to(device)
@@ -76,19 +84,12 @@ def _from_source(source: str, words: StimulusSet | None, device: str) -> Model:
     return load_pretrained(str(path) if path.is_dir() else source, device)
 
 
-def _from_folder(folder: Path, words: StimulusSet | None) -> Network:
+def _from_folder(folder: Path, words: StimulusSet | None, make: Maker | None = None) -> Network:
     if words and (folder / "adapted.safetensors").exists():
-        adapted = load_network(folder / "adapted.safetensors")
+        adapted = load_network(folder / "adapted.safetensors", make)
         if is_adapted_for(adapted, words):
             return adapted
-    return load_network(folder / "network.safetensors")
-
-
-def _from_code(file: str, function: str) -> Model:
-    defined = user_code.run(Path(file).expanduser())
-    if function not in defined:
-        raise ValueError(f"{file} defines no {function}.")
-    return as_model(defined[function]())
+    return load_network(folder / "network.safetensors", make)
 
 
 def model_labels(names: Sequence[str]) -> dict[str, str]:

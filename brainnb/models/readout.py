@@ -14,8 +14,8 @@ def phone_readout(
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A function from a layer's responses to the phones that they suggest.
 
-    A recogniser uses its own later layers. For any other model, a linear discriminant is fitted to
-    ``responses`` and ``labels``, so judge it on other instances.
+    A feed-forward recogniser uses its own later layers. For any other model, a linear discriminant
+    is fitted to ``responses`` and ``labels``, so judge it on other instances.
 
     Parameters
     ----------
@@ -31,7 +31,7 @@ def phone_readout(
         From responses, instance x node, to a phone for each instance; never silence.
     """
     network = as_model(model).recogniser
-    if network is None:
+    if network is None or network.stack.stride:
         discriminant = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.01)
         return discriminant.fit(responses, labels).predict
     owners = torch.nn.functional.one_hot(torch.from_numpy(network.tying.output_phones)).float()

@@ -58,14 +58,14 @@ def _in_order(
         raise ValueError(
             f"{declaration.notebook.name} needs itself, through the notebooks it needs."
         )
-    for name, need in declaration.needed.items():
-        yield from _in_order(*_asked(declaration, name, need, given), (*waiting, result.folder))
+    for need in declaration.needed.values():
+        yield from _in_order(*_asked(declaration, need, given), (*waiting, result.folder))
     yield result.folder
 
 
 def _other_upstream(result: Result, needed: Mapping[str, Result]) -> str | None:
-    identities = sorted(one.record["identity"] for one in needed.values())
-    is_same = identities == sorted(result.record["upstream"].values())
+    identities = {one.record["identity"] for one in needed.values()}
+    is_same = identities == set(result.record["upstream"].values())
     return None if is_same else "it was made from other results"
 
 
@@ -84,23 +84,21 @@ def require_room(declaration: Declaration) -> None:
 
 
 def _asked(
-    declaration: Declaration, name: str, need: Need, given: Mapping[str, Any]
+    declaration: Declaration, need: Need, given: Mapping[str, Any]
 ) -> tuple[Declaration, dict[str, Any]]:
     """A needed notebook's declaration, and the values that are passed on to it."""
     chosen = declaration.notebook.chosen(declaration.values)
     passed = {key: value for key, value in chosen.items() if value is not None} | dict(given)
     passed = {key: value for key, value in passed.items() if key not in need.without}
     passed |= {**need.values, "results_dir": str(declaration.inputs_dir), "inputs_dir": None}
-    notebook = notebooks.find(name, declaration.notebook.path.parent)
+    notebook = notebooks.find(need.notebook, declaration.notebook.path.parent)
     return read_declaration(notebook, passed), passed
 
 
 def meet_needs(declaration: Declaration, given: Mapping[str, Any]) -> dict[str, Result]:
     """The results that a notebook needs. Missing ones are made; none is ever replaced."""
     _check_named_results(declaration)
-    asked = {
-        name: _asked(declaration, name, need, given) for name, need in declaration.needed.items()
-    }
+    asked = {name: _asked(declaration, need, given) for name, need in declaration.needed.items()}
     found = {name: result_of(other) for name, (other, _) in asked.items()}
     # Those that are there come first, so that no work is done before a refusal.
     for name in sorted(found, key=lambda name: not found[name].exists()):
@@ -153,7 +151,7 @@ def notes_on(declaration: Declaration, needed: Mapping[str, Result], given: Mapp
     for name, result in needed.items():
         values = ", ".join(f"{key} {value}" for key, value in unusual_values(result).items())
         note = f"Using {shortest(result.folder)}, made with {values or 'the defaults'}."
-        other, passed = _asked(declaration, name, declaration.needed[name], given)
+        other, passed = _asked(declaration, declaration.needed[name], given)
         if changed := differences(result, other, passed):
             note += f" It stays as it is, although {'; '.join(changed)}."
         if format1.is_old(result.record):
@@ -162,7 +160,7 @@ def notes_on(declaration: Declaration, needed: Mapping[str, Result], given: Mapp
     for path, result in _named_results(declaration):
         if stale := staleness(result):
             notes.append(f"Using {shortest(path)}, although its result is stale: {stale.reason}.")
-    return notes
+    return list(dict.fromkeys(notes))
 
 
 def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) -> None:

@@ -13,6 +13,7 @@ from .parameters import DIRECTORIES, nearest, typed_values
 
 
 class Need(NamedTuple):
+    notebook: str
     values: Mapping[str, Any]
     without: Sequence[str]
     strict: bool
@@ -182,6 +183,7 @@ class Declaration:
         values: Mapping[str, Any] | None = None,
         without: Sequence[str] = (),
         strict: bool = False,
+        called: str | None = None,
     ) -> None:
         """Ask for another notebook's result, as ``run.inputs[notebook]``.
 
@@ -197,8 +199,10 @@ class Declaration:
             The user's parameters that mean something else there, and are not passed on.
         strict : bool
             Refuse a result that was made with other values. Otherwise it is used as it is.
+        called : str, optional
+            Another name for it in ``run.inputs``, for several results of one notebook.
         """
-        self.needed[notebook] = Need(values or {}, without, strict)
+        self.needed[called or notebook] = Need(notebook, values or {}, without, strict)
 
     def writes(self, *files: str) -> None:
         """Name files or folders of the result, without which ``run.finish`` refuses."""

@@ -55,6 +55,20 @@ def read_audio(path: str | Path) -> np.ndarray:
     return soxr.resample(mono, file.samplerate, SAMPLE_RATE_HZ)
 
 
+def read_blocks(path: Path) -> Iterator[np.ndarray]:
+    """What ``read_audio`` gives, a minute at a time, so that memory does not grow with the file."""
+    with _opened(path) as file:
+        resampler, n_read = soxr.ResampleStream(file.samplerate, SAMPLE_RATE_HZ, 1), 0
+        while len(block := file.read(60 * file.samplerate, "float32", always_2d=True)):
+            if not np.isfinite(block).all():
+                raise ValueError(f"{path} holds samples that are not numbers.")
+            n_read += len(block)
+            yield resampler.resample_chunk(np.ascontiguousarray(to_mono(block, file.samplerate)))
+        if n_read < file.frames and file.format != "MP3":
+            raise ValueError(f"{path} is cut off or damaged: it ends early.")
+        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
 def rate_and_duration(path: Path) -> tuple[int, float]:
     """A file's own rate in Hz and its length in ms, from its header."""
     with _opened(path) as file:

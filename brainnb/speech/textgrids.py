@@ -67,8 +67,14 @@ def write_textgrid(alignment: pd.DataFrame, path: str | Path) -> None:
         .groupby("word_number")
         .agg(start_ms=("start_ms", "min"), end_ms=("end_ms", "max"), word=("word", "first"))
     )
+    tiers = {"words": words, "phones": alignment[["start_ms", "end_ms", "phone"]]}
+    write_tiers(tiers, alignment.end_ms.max(), path)
+
+
+def write_tiers(tiers: dict[str, pd.DataFrame], duration_ms: float, path: str | Path) -> None:
+    """Write a TextGrid. Each tier's columns are start_ms, end_ms and the label, in that order."""
     grid = textgrid.Textgrid()
-    for name, rows in (("words", words), ("phones", alignment[["start_ms", "end_ms", "phone"]])):
+    for name, rows in tiers.items():
         entries = [(a / 1000, b / 1000, label) for a, b, label in rows.to_numpy() if b > a]
-        grid.addTier(textgrid.IntervalTier(name, entries, 0, alignment.end_ms.max() / 1000))
+        grid.addTier(textgrid.IntervalTier(name, entries, 0, duration_ms / 1000))
     grid.save(str(path), "long_textgrid", includeBlankSpaces=True)

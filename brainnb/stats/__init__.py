@@ -1,8 +1,9 @@
 """TFCE, sign flips, summaries of maps, and bootstrap intervals."""
 
 from .controls import control_contrasts, region_peak
+from .error_rates import error_difference
 from .group import group_test, layer_contrasts
-from .intervals import paired_bootstrap, peak_intervals
+from .intervals import peak_intervals
 from .summaries import (
     best_layer,
     cluster_extent,
@@ -17,11 +18,11 @@ __all__ = [
     "cluster_extent",
     "cluster_table",
     "control_contrasts",
+    "error_difference",
     "group_test",
     "layer_contrasts",
     "layer_table",
     "map_peak",
-    "paired_bootstrap",
     "peak_intervals",
     "propose_bottleneck",
     "region_peak",

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from .. import models, phones, plots, selectivity, speech
 from ..decoding.scoring import word_by_word
+from ..models.recogniser.files import NeedsCode
 from ..plots.contest import layer_scores
 from ..plots.fits import time_course
 from ..plots.networks import architecture, layer_at_work
@@ -37,7 +38,6 @@ def _as_html(rows: pd.DataFrame) -> str:
 
 
 def recogniser(result: Result) -> Explorer:
-    network = models.load_network(result / "network.safetensors")
     transcripts = result.json("examples")
     examples = speech.read_corpus(result / "examples")
     layers_of = functools.lru_cache(1)(lambda number: network(examples[number].audio()))
@@ -65,10 +65,13 @@ def recogniser(result: Result) -> Explorer:
             layers_of(sentence)[layer], layer, node, examples[sentence].segments, phone
         )
 
+    sentences = choice((f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts))
+    try:
+        network = models.load_network(result / "network.safetensors")
+    except NeedsCode:
+        return Explorer({"sentence": sentences}, [words, sound])
     controls = {
-        "sentence": choice(
-            (f"{said[:40]}", number) for number, (said, _) in enumerate(transcripts)
-        ),
+        "sentence": sentences,
         "layer": choice(layers_of(0), network.stack.hidden_names[-1]),
         "phone": choice(),
         "node": choice(),
@@ -85,8 +88,10 @@ def nodes(result: Result) -> Explorer:
     sounds = result.array("example_sounds")
 
     def node_choices(layer: str, phone: str) -> list[tuple[str, int]]:
-        best = selectivity.selective_nodes(tables[layer], phone)[:20] or [0]
-        return [(f"{node} (PSI {tables[layer].loc[phone, node]:.0f})", int(node)) for node in best]
+        psi = tables[layer].loc[phone]
+        best = [node for node in selectivity.selective_nodes(tables[layer], phone) if psi[node] > 0]
+        labelled = [(f"{node} (PSI {psi[node]:.0f})", int(node)) for node in best[:20]]
+        return labelled or [("none prefers this phone; node 0 is shown", 0)]
 
     def variant_choices(layer: str, phone: str) -> list[tuple[str, str]]:
         groups = [
@@ -96,7 +101,7 @@ def nodes(result: Result) -> Explorer:
         ]
         own = layers[layer][["before", "after"]].sel(group=groups)
         return [
-            (f"{g}: after {b}; before {a}", g)
+            (f"{g}: before it, {b}; after it, {a}", g)
             for g, b, a in zip(groups, own.before.values, own.after.values, strict=True)
         ]
 
@@ -113,7 +118,7 @@ def nodes(result: Result) -> Explorer:
 
     controls = {
         "layer": choice(names, names[-1]),
-        "phone": choice(tables[names[0]].index, "t"),
+        "phone": choice(tables[names[0]].index, result.parameters["phone"] or "t"),
         "node": choice(),
         "variant": choice(),
     }

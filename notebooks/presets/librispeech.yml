@@ -1,7 +1,8 @@
 # A real recogniser from five hours of speech, within an hour on two cores.
-# Add -p corpus, -p test_corpus, -p stimuli and -p language_model for files that you have.
+# Add -p corpus, -p test_corpus and -p stimuli for files that you have.
 corpus: mini-librispeech
 test_corpus: mini-librispeech-dev
+language_model: general
 n_realignments: 2
 n_states: 1500
 hidden_width: 512

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from tiny_models import attending_model, noise, save_checkpoint, write_words
+from tiny_models import attending_model, noise, own_layers, save_checkpoint, write_words
 
 from brainnb import frontend, hmm, models
 from brainnb.models import chunks, stories
@@ -13,6 +13,10 @@ from brainnb.models.seam import as_model
 WITH_TWIN = [
     "network",
     "hidden layers",
+    "tdnn",
+    "causal",
+    "recurrent",
+    "own layers",
     "module",
     "whisper",
     "wav2vec2",
@@ -40,6 +44,9 @@ def zoo(tmp_path_factory):
     }
     zoo |= {name: models.load_model(name) for name in ("gammatone", "envelope")}
     zoo |= {"network": network, "hidden layers": network.hidden(), "module": attending_model()}
+    for name in ("tdnn", "causal", "recurrent", "own layers"):
+        shape = models.architecture(own_layers if " " in name else name, 118, 16, 4, n_layers=4)
+        zoo[name] = models.Network(shape, hmm.monophone_states())
     zoo["function"] = as_model(bare_function)
     zoo["function that sees all"] = as_model(lambda audio: zoo["module"](audio))
     zoo["combined"] = models.combine({"w/": zoo["whisper"], "e/": zoo["envelope"], "n/": network})
@@ -137,7 +144,7 @@ def test_no_twin_is_offered_that_could_not_be_made_anew(zoo, name):
 
 def test_only_brainnbs_own_models_claim_to_know_what_they_heard(zoo):
     knowing = {name for name, model in zoo.items() if model.training_speech.is_complete}
-    assert knowing == {"network", "hidden layers", "gammatone", "envelope"}
+    assert knowing == {*WITH_TWIN[:6], "gammatone", "envelope"}
 
 
 def test_a_function_around_a_module_gets_the_modules_frames_so_far(zoo):

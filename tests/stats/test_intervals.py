@@ -4,18 +4,6 @@ import xarray as xr
 from brainnb import stats
 
 
-def test_the_paired_bootstrap_agrees_with_the_delta_method():
-    random = np.random.default_rng(4)
-    n_words = random.integers(5, 30, 300)
-    base, changes = random.binomial(n_words, 0.3), random.integers(-1, 3, 300)
-    rate = changes.sum() / n_words.sum()
-    reach = 1.96 * np.linalg.norm(changes - rate * n_words) / n_words.sum()
-    found = stats.paired_bootstrap(base + changes, base, n_words)
-    np.testing.assert_allclose(found, [rate, rate - reach, rate + reach], atol=1e-3)
-    np.testing.assert_equal(stats.paired_bootstrap([3], [1], [4]), (0.5, np.nan, np.nan))
-    assert stats.paired_bootstrap(base, base, n_words) == (0, 0, 0)
-
-
 def test_peak_intervals_hold_the_spread_of_height_and_of_latency():
     random, latencies_ms = np.random.default_rng(0), np.arange(0, 201, 5)
     heights, peaks_ms = random.normal(0.3, 0.05, (4000, 1)), random.normal(100, 10, (4000, 1))

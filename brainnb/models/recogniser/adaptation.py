@@ -4,13 +4,13 @@ import copy
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
 
 from ...speech import StimulusSet, Utterance
 from ..training_speech import file_mark, mark_recordings
-from .batches import batches, frame_targets
+from .batches import batches, frame_targets, summed_loss
 from .log_mels import LogMels
 from .network import Network
+from .recipes import Recipe
 
 
 def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: int = 0) -> Network:
@@ -39,8 +39,12 @@ def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: in
     log_mels = LogMels(words, n_bands=network.front_end.n_bands)
     targets = frame_targets(adapted, log_mels)
     adapted.band_mean.copy_(torch.from_numpy(np.concatenate(list(log_mels)).mean(axis=0)))
+    stack = adapted.stack
+    with torch.no_grad():
+        sample = stack.hidden_layers(stack.as_batch(adapted.inputs(log_mels[0])))
     strengths = {
-        layer: torch.zeros_like(layer.bias, requires_grad=True) for layer in adapted.stack.hidden
+        layer: values.new_zeros(values.shape[-1], requires_grad=True)
+        for layer, values in zip(stack.hidden, sample.values(), strict=True)
     }
 
     def set_scales() -> None:
@@ -50,10 +54,11 @@ def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: in
     optimiser = torch.optim.Adam(strengths.values(), lr=0.02)
     random = np.random.default_rng(seed)
     for _ in range(n_epochs):
-        for inputs, wanted in batches(adapted, log_mels, targets, 800, random):
+        for inputs, wanted in batches(adapted, log_mels, targets, Recipe(), random):
             set_scales()
             optimiser.zero_grad()
-            cross_entropy(adapted.stack(inputs), wanted).backward(inputs=list(strengths.values()))
+            loss = summed_loss(stack(inputs), wanted) / wanted.numel()
+            loss.backward(inputs=list(strengths.values()))
             optimiser.step()
     with torch.no_grad():
         set_scales()

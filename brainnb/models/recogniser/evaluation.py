@@ -89,7 +89,7 @@ def prepare_decoding(
     tying : Tying
     split : Split
     language_model : str or Path, optional
-        An ARPA file; by default a trigram model of the training text.
+        An ARPA file, or "general"; by default a trigram model of the training text.
     cache : Cache, optional
 
     Returns
@@ -150,13 +150,15 @@ def sentence_errors(
     Returns
     -------
     DataFrame
-        A row for each ``utterance``: what was ``said`` and ``heard``, and its numbers of ``words``
-        and ``errors``.
+        A row for each ``utterance``: its ``speaker``, what was ``said`` and ``heard``, and its
+        numbers of ``words`` and ``errors``.
     """
     sentences = unheard(network, [utterance for utterance in corpus if utterance.words])
     heard = decoding.decode(graph, corpus_scores(network, sentences, cache), weights, cache=cache)
     errors = decoding.word_errors([utterance.words for utterance in sentences], heard)
-    return errors.assign(utterance=[utterance.name for utterance in sentences])
+    return errors.assign(
+        utterance=[one.name for one in sentences], speaker=[one.speaker for one in sentences]
+    )
 
 
 def adapt_to_speaker(

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from ... import phones
+from ...model_names import PLACEMENTS
 from ...speech import read_split
 from ...store import read_json
 from ..training_speech import TrainingSpeech, mark_recordings, outline_marks
-from .architectures import ARCHITECTURES
 
 _UNKNOWN = TrainingSpeech(is_complete=False)
 _TRAINING = "02_dnn_training"
@@ -41,7 +41,7 @@ def upgrade(
 
 def _training_speech(path: Path) -> TrainingSpeech:
     """What the result around a network tells of the speech that it was trained on."""
-    if path.stem not in ("network", "adapted", *ARCHITECTURES):  # somebody put it there
+    if path.stem not in ("network", "adapted", *PLACEMENTS):  # somebody put it there
         return _UNKNOWN
     folder = path.parent
     record = _record(folder)

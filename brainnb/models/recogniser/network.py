@@ -1,5 +1,6 @@
 """The acoustic model: a front end, a stack of layers, and the states that its outputs stand for."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,14 +10,15 @@ import torch
 
 from ... import frontend
 from ...frontend import FrontEnd
-from ...frontend.mel import STEP_MS, long_log_mel, repeat_edges
+from ...frontend.mel import STEP_MS, long_log_mel
 from ...hmm import Tying
-from ..chunks import CHUNK_MS, Context
+from ..chunks import CHUNK_MS, PAST_MS, Context, function_in_chunks
 from ..layers import Layers, as_layer
 from ..seam import Model
 from ..training_speech import TrainingSpeech
-from .architectures import FeedForward
+from .architectures import front_end_for
 from .precision import in_chunks
+from .stack import Architecture
 
 
 class Network(torch.nn.Module, Model):
@@ -27,11 +29,11 @@ class Network(torch.nn.Module, Model):
 
     Parameters
     ----------
-    architecture : FeedForward
+    architecture : Architecture
     tying : Tying
         The HMM state that each output stands for.
     front_end : FrontEnd, optional
-        By default Wingfield's 720 inputs.
+        By default the one that suits the architecture.
     seed : int
         For the random weights.
 
@@ -47,14 +49,14 @@ class Network(torch.nn.Module, Model):
 
     def __init__(
         self,
-        architecture: FeedForward,
+        architecture: Architecture,
         tying: Tying,
         front_end: FrontEnd | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.architecture, self.tying = architecture, tying
-        self.front_end = front_end = front_end or FrontEnd()
+        self.front_end = front_end = front_end or front_end_for(architecture)
         self.stack = architecture.build(front_end.n_inputs, tying.n_outputs, seed)
         self.register_buffer("band_mean", torch.zeros(front_end.n_bands))
         self.register_buffer(
@@ -64,6 +66,7 @@ class Network(torch.nn.Module, Model):
         self.epochs: list[dict] = []
         self.trained_on = TrainingSpeech()
         self.adapted_on: list[str] = []  # each word's file_mark
+        self.eval()
 
     def forward(self, audio: np.ndarray, *, hidden_only: bool = False) -> Layers:
         """The layers for a sound, as for any ``Model``."""
@@ -74,27 +77,43 @@ class Network(torch.nn.Module, Model):
         self, audio: np.ndarray, context: Context, *, hidden_only: bool = False
     ) -> Iterator[Layers]:
         """The frames of the whole sound, whose running mean is carried from chunk to chunk."""
-        log_mel, reach = long_log_mel(audio, self.front_end.n_bands), self.front_end.context
-        padded, n_frames = repeat_edges(self.normalise(log_mel), reach), CHUNK_MS // STEP_MS
+        n_ahead = self.stack.frames_ahead["TRI"]
+        if not np.isfinite(n_ahead):
+            hear = functools.partial(self, hidden_only=hidden_only)
+            yield from function_in_chunks(hear, audio, context)
+            return
+        log_mel = long_log_mel(audio, self.front_end.n_bands)
+        stacked, n_frames = self.front_end.stacked(self.normalise(log_mel)), CHUNK_MS // STEP_MS
+        n_past = PAST_MS // STEP_MS if self.stack.stride else 0
         for first in range(0, len(log_mel), n_frames):
-            own = log_mel[first : first + n_frames]
-            stacked = frontend.stack_context(padded[first : first + len(own) + 2 * reach], reach)
-            inputs = torch.from_numpy(stacked[reach : reach + len(own)].copy()).to(self.device)
-            yield self._layers(own, inputs, hidden_only, first * STEP_MS)
+            heard = slice(max(0, first - n_past), first + n_frames + int(n_ahead))
+            inputs = torch.from_numpy(stacked[heard].copy()).to(self.device)
+            layers = self._layers(log_mel[heard], inputs, hidden_only, heard.start * STEP_MS)
+            yield {name: one[first - heard.start :][:n_frames] for name, one in layers.items()}
 
     @torch.no_grad()
     def _layers(
         self, log_mel: np.ndarray, inputs: torch.Tensor, hidden_only: bool, first_ms: float = 0
     ) -> Layers:
-        deeper, lookahead_ms = self.stack.hidden_layers(inputs), self.front_end.lookahead_ms
+        stack = self.stack
+        deeper = stack.hidden_layers(stack.as_batch(inputs))
         if not hidden_only:
-            last = self.stack.hidden_names[-1]
-            deeper["TRI"] = self.stack.logits_from(last, deeper[last]).softmax(dim=1)
+            deeper["TRI"] = stack.TRI(deeper[stack.hidden_names[-1]]).softmax(dim=-1)
         layers = {
-            name: as_layer(nodes.cpu().numpy(), lookahead_ms=lookahead_ms, first_ms=first_ms)
+            name: as_layer(
+                stack.as_frames(nodes, len(inputs)).cpu().numpy(),
+                lookahead_ms=self.lookaheads_ms[name],
+                first_ms=first_ms,
+            )
             for name, nodes in deeper.items()
         }
         return layers if hidden_only else {"FBK": as_layer(log_mel, first_ms=first_ms)} | layers
+
+    @property
+    def lookaheads_ms(self) -> dict[str, float]:
+        """For each layer from L2 to TRI, how much audio after a frame's end it has seen."""
+        ahead = self.stack.frames_ahead
+        return {name: self.front_end.lookahead_ms + STEP_MS * ahead[name] for name in ahead}
 
     def untrained(self, seed: int = 0) -> "Network":
         """The same architecture and input scaling, with random weights."""
@@ -136,14 +155,21 @@ class Network(torch.nn.Module, Model):
 
     def inputs(self, log_mel: np.ndarray) -> torch.Tensor:
         """What the stack takes (frame x input), from log-mel frames (frame x band)."""
-        stacked = frontend.stack_context(self.normalise(log_mel), self.front_end.context)
+        stacked = self.front_end.stacked(self.normalise(log_mel))
         return torch.from_numpy(stacked.copy()).to(self.device)
 
     @torch.no_grad()
+    def logits(self, log_mel: np.ndarray) -> torch.Tensor:
+        """The outputs before the softmax, frame x output, from log-mel frames (frame x band)."""
+        stack, inputs = self.stack, self.inputs(log_mel)
+        if stack.stride is None:
+            return in_chunks(stack, inputs)
+        # In float32, since in bfloat16 each new length would compile a kernel.
+        return stack.as_frames(stack(stack.as_batch(inputs)), len(inputs))
+
     def log_posteriors(self, log_mel: np.ndarray) -> np.ndarray:
         """log P(state | frame), frame x output, from log-mel frames (frame x band)."""
-        logits = in_chunks(self.stack, self.inputs(log_mel))
-        return logits.log_softmax(dim=1, dtype=torch.float32).cpu().numpy()
+        return self.logits(log_mel).log_softmax(dim=1, dtype=torch.float32).cpu().numpy()
 
     def scores(self, log_mel: np.ndarray) -> np.ndarray:
         """Wingfield's equation 1: log posterior minus log prior, frame x output."""

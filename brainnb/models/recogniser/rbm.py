@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import torch
 
-from .architectures import Dense
+from .feed_forward import Dense
 from .precision import fast_products
 
 

@@ -10,18 +10,21 @@ class Recipe:
     """How a network is trained."""
 
     activation: str = "sigmoid"  # for an architecture that is given only by its widths
-    optimiser: str = "sgd"  # "sgd" runs under NewBob, and "adam" under one cosine cycle
+    optimiser: str = "sgd"  # "sgd" runs under NewBob, and "adam" and "muon" under one cosine cycle
     learning_rate: float = 0.002  # for SGD, on the loss summed over the batch
     momentum: float = 0.5
     batch_size: int = 800
     pretraining: str = "growth"  # "growth", "rbm" or "none"
     perturbed: bool = False
+    masked: bool = False  # SpecAugment
+    weight_decay: float = 0.02  # not for SGD
 
 
 RECIPES = {
     "paper": Recipe(),
     "nagamine": Recipe(pretraining="rbm", learning_rate=0.004, batch_size=256),
     "modern": Recipe("relu", "adam", 0.0015, 0.9, pretraining="none", perturbed=True),
+    "muon": Recipe("relu", "muon", 0.008, 0.9, 4096, "none", True, True, weight_decay=0.1),
 }
 
 

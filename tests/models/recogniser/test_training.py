@@ -1,8 +1,13 @@
+import dataclasses
+
 import pytest
 import torch
+from tiny_models import own_layers
 
 from brainnb import hmm, models, speech
-from brainnb.models.recogniser import training
+from brainnb.models.recogniser import trainer
+from brainnb.models.recogniser.adaptation import adapt
+from brainnb.models.recogniser.recipes import RECIPES
 from brainnb.store import Cache
 
 
@@ -28,13 +33,35 @@ def test_a_gpu_trains_as_well_as_the_cpu(split, cache, recipe):
     assert accuracies[0] > 0.4 and abs(accuracies[1] - accuracies[0]) < 0.05
 
 
-@pytest.mark.parametrize("recipe", ["paper", "modern", "nagamine"])
-@pytest.mark.parametrize("n_before", [1, 3])
-def test_a_killed_run_resumes_to_the_same_weights(split, tmp_path, monkeypatch, recipe, n_before):
+@pytest.mark.parametrize("name", ["tdnn", "causal", "recurrent", own_layers])
+def test_every_architecture_learns_adapts_and_comes_back_from_its_file(
+    name, split, cache, tmp_path
+):
+    shape = models.architecture(name, 118, 32, 16, n_layers=3)
+    recipe = dataclasses.replace(RECIPES["muon"], batch_size=512, learning_rate=0.02)
+    network = models.train(shape, hmm.monophone_states(), split, recipe, n_epochs=4, cache=cache)
+    before = models.frame_accuracy(network, split.test, cache)
+    assert before["phone"] > 0.4
+    adapt(network, split.test, n_epochs=3).save(tmp_path / "a.safetensors")
+    adapted = models.load_network(tmp_path / "a.safetensors", own_layers)
+    assert models.frame_accuracy(adapted, split.test, cache)["state"] > before["state"]
+
+
+@pytest.mark.parametrize(
+    ("name", "recipe", "n_before"),
+    [
+        *((None, recipe, n) for recipe in ("paper", "modern", "nagamine") for n in (1, 3)),
+        *((name, "muon", 2) for name in ("BN7", "tdnn", "causal", "recurrent", own_layers)),
+    ],
+)
+def test_a_killed_run_resumes_to_the_same_weights(
+    split, tmp_path, monkeypatch, name, recipe, n_before
+):
+    shape = models.architecture(name, 118, 16, 8, recipe) if name else [16, 8]
     small = speech.Split(split.train[:12], split.validation[:2], [])
-    arguments = [16, 8], hmm.monophone_states(), small, recipe
+    arguments = shape, hmm.monophone_states(), small, recipe
     unbroken = models.train(*arguments, n_epochs=4)
-    calls, batches = [], training.batches
+    calls, batches = [], trainer.batches
 
     def dying(*given):
         calls.append(None)
@@ -42,7 +69,7 @@ def test_a_killed_run_resumes_to_the_same_weights(split, tmp_path, monkeypatch, 
             raise KeyboardInterrupt
         return batches(*given)
 
-    monkeypatch.setattr(training, "batches", dying)
+    monkeypatch.setattr(trainer, "batches", dying)
     with pytest.raises(KeyboardInterrupt):
         models.train(*arguments, n_epochs=4, cache=Cache(tmp_path))
     resumed = models.train(*arguments, n_epochs=4, cache=Cache(tmp_path))
