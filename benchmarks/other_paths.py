@@ -52,8 +52,15 @@ def distances_and_ceilings() -> None:
     usual_s = search(responses, "correlation")
     report("Euclidean", search(responses, "euclidean"), "correlation", usual_s)
     report("Crossnobis, 3 repetitions", search(trials, "crossnobis"), "correlation", usual_s)
-    study_s = N_PEOPLE * usual_s * 2 / len(LATENCIES_MS)
-    report(f"Ceilings of {N_PEOPLE} people, 2 windows", ceilings(2), "their searchlight", study_s)
+    for distance in ("correlation", "euclidean", "crossnobis"):
+        # Sixty people, since the estimate is rounded to a tenth of a minute.
+        sizes = {"n_layers": 216, "n_frames": 1, "n_latencies": len(LATENCIES_MS)}
+        cost = rsa.estimate_cost(
+            dict.fromkeys(range(60), trials), patches, **sizes, distance=distance
+        )
+        report(f"Estimate for {distance}", cost["minutes"], "the truth", search(trials, distance))
+    study_s = N_PEOPLE * usual_s * 4 / len(LATENCIES_MS)
+    report(f"Ceilings of {N_PEOPLE} people, 4 windows", ceilings(4), "their searchlight", study_s)
 
 
 def model_rdms() -> None:

@@ -175,6 +175,19 @@ _EXERCISES = {
         lambda trials: np.sqrt(1 - 1 / stats.f_oneway(*trials.T).statistic),
         lambda r: (r.normal(size=40) + r.normal(size=(r.integers(3, 7), 40)),),
     ),
+    "10.1": _Exercise("First find the chance that none is.", stats.binom.sf(0, 8, 0.05)),
+    "10.2": _Exercise(
+        "Return latencies, and not their places in the array.",
+        lambda rho, latencies_ms: latencies_ms[np.flatnonzero(2 * rho > rho.max())[[0, -1]]],
+        lambda r: (r.random(9).round(3), np.arange(-20, 70, 10)),
+    ),
+    "10.3": _Exercise(
+        "A sound that is repeated within one fold does no harm.",
+        lambda sounds, folds: (
+            ((sounds == sounds[:, None]) & (folds != folds[:, None])).any(1).mean()
+        ),
+        lambda r: (r.integers(7, size=10), r.integers(2, size=10)),
+    ),
 }
 
 

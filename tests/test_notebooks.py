@@ -35,7 +35,7 @@ def folder(workdir):
     assert "Running 02_dnn_training: 05_bottleneck_relocation needs it" in (
         workdir / "alone.ipynb"
     ).read_text("utf-8")
-    brainnb(workdir, "run 1 2 3 4 5 6 7 8 9 -f quick -p space sensor")
+    brainnb(workdir, "run 1 2 3 4 5 6 7 8 9 10 -f quick -p space sensor")
     return workdir / "results"
 
 
@@ -66,6 +66,10 @@ def test_scores_are_well_above_chance(folder):
     assert encoded["data"] == "simulated" and encoded["smallest_p"] < 0.05
     assert encoded["best_layer"] in ("L4", "L5", "L6") and abs(encoded["best_lag_ms"] - 120) <= 20
     assert 0.05 < encoded["best_r"] < encoded["ceiling"]
+    traps = summary(folder, 10)
+    assert traps["word_shuffles_rejected"] < 0.15 < 0.2 < traps["sign_flips_rejected"]
+    assert abs(traps["r_kept_together"]) < 0.1 < 0.5 < traps["r_split"]
+    assert traps["chosen_on_others_rejected"] < 0.15 < 0.6 < traps["best_of_32_rejected"]
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -84,7 +88,9 @@ def test_reports_are_whole_and_solutions_are_right(folder, name):
         assert page.count("data:image/png") >= 2
         assert "solved_" not in page and 'src="http' not in page
     report = (folder / name / "report.html").read_text("utf-8")
-    assert report.count("data:image/png") == len(list((folder / name).glob("*.png")))
+    figures = [file for file in (folder / name).glob("*.png") if "toy" not in file.name]
+    assert report.count("data:image/png") == len(figures) and str(folder.parent) not in report
+    assert not re.search(r"<(th|h2)>[^<]*_|<tr><td>[^<]*_", report)  # a variable's name
     index = (folder / "index.html").read_text()
     assert f"{name}/report.html" in index and "Stale" not in index
 
@@ -272,3 +278,14 @@ def test_pictures_follow_the_controls_in_real_jupyterlab(lab, folder, name, tmp_
         expect(picture).not_to_have_attribute("src", source, timeout=30_000)
         assert picture.screenshot() != pixels
     page.screenshot(path=tmp_path / "lab.png")
+
+
+def test_the_index_shows_a_report_inside_jupyterlab(lab):
+    from playwright.sync_api import expect
+
+    page, address = lab
+    page.goto(f"{address}/lab/workspaces/index/tree/results/index.html?token=test")
+    index = page.frame_locator(".jp-HTMLViewer iframe")
+    index.get_by_text("Figures and tables").first.click(timeout=90_000)
+    expect(index.get_by_alt_text("Mel filters")).to_be_visible()
+    expect(index.get_by_role("link", name="01 Front end")).to_have_css("pointer-events", "none")

@@ -39,13 +39,16 @@ def score_maps(test: xr.Dataset, alpha: float) -> Figure:
     Figure
     """
     picture, scale, names = picture_of(test.site), r_scale(test.r), test.layer.values
-    title = f"Prediction by layer ({significance_key(test, alpha, picture.significant_are)})"
+    marked_as = "dots" if isinstance(picture, Electrodes) else picture.significant_are
+    title = f"Prediction by layer ({significance_key(test, alpha, marked_as)})"
     r, is_significant = test.r.transpose("layer", "site"), (test.p_corrected < alpha).values
     if isinstance(picture, Electrodes):
         height = rows_height(test.sizes["site"]) + 0.8
         figure, axes = new_figure(title, size=(9, height))
         columns = r.rename(layer="latency_ms").assign_coords(latency_ms=range(len(names)))
-        draw_rows(axes, columns.T, is_significant.T, scale)
+        # Where most cells are significant, an outline would not show which side is.
+        draw_rows(axes, columns.T, np.zeros_like(is_significant.T), scale)
+        axes.scatter(*np.nonzero(is_significant), 8, "white", edgecolors="black", linewidths=0.4)
         _name_layers(axes, list(names))
     else:
         n_columns, tall = panels(picture, len(names), 4)

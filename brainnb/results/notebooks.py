@@ -13,6 +13,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from .. import sources
 from ..store import read_json
+from .legends import Legend
 from .parameters import DIRECTORIES, Parameter, parse_cell
 
 # Jupyter tells a kernel its notebook's path in this variable, and so does ``brainnb run``.
@@ -42,6 +43,9 @@ class Notebook:
             for cell in content["cells"]
             if cell["cell_type"] == "code"
         ]
+        prose = [cell for cell in content["cells"] if cell["cell_type"] == "markdown"]
+        legends = [cell for cell in prose if "legend" in cell.get("metadata", {}).get("tags", [])]
+        self.legend = Legend.read(*(_joined(cells) for cells in (prose[:1], legends)))
         calls = (re.search(r"""\bRun\(\s*["']([^"']+)["']""", text) for text, _ in self._cells)
         self.name = next((call[1] for call in calls if call), "")
 
@@ -100,6 +104,10 @@ class Notebook:
             "computing": sources.of_statements(program.body, program, _SHOWING),
             "all": everything,
         }
+
+
+def _joined(cells: list[dict]) -> str:
+    return "\n".join("".join(cell["source"]) for cell in cells)
 
 
 def _is_declare(statement: ast.AST) -> bool:

@@ -14,17 +14,22 @@ from filelock import FileLock
 
 from ..store import beside
 from . import format1
+from .legends import Legend
 from .records import Result, finished
 from .staleness import Stale, remedy, staleness
 
 REPORT = "report.html"
 _INDEX_TITLE = "brainnb results"
 _MOST_ROWS = 40
+_IN_WORDS = "headline"  # in a summary
+_DETAILS = "<!-- figures and tables -->"
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em}"
     "h2{font-size:1.1em;margin:1.5em 0 .3em}img{max-width:100%}div{overflow-x:auto}"
     "td,th{padding:0 1.5em 0 0;vertical-align:top;text-align:left}pre{white-space:pre-wrap}"
-    ".stale{border-left:4px solid #d55e00;padding-left:1em}"
+    ".stale{border-left:4px solid #d55e00;padding-left:1em}summary{cursor:pointer;margin:.5em 0}"
+    # JupyterLab adds a base, and forbids a page's links. So the index holds the reports too.
+    "html:has(base) a{pointer-events:none;color:inherit;text-decoration:none}"
 )
 
 
@@ -34,42 +39,61 @@ def _page(title: str, parts: Iterable[str]) -> str:
     return "\n".join([head, f"<h1>{title}</h1>", *parts])
 
 
-def _headline_table(result: Result) -> str:
-    rows = (
-        f"<tr><td>{html.escape(name)}</td><td>{html.escape(value)}</td></tr>"
-        for name, value in headlines(result.summary).items()
-    )
-    return f"<table>{''.join(rows)}</table>"
+def _headline_table(result: Result, legend: Legend) -> str:
+    summary, rows = result.summary, []
+    for name in headlines(summary):
+        if name != _IN_WORDS:
+            cells = legend.label(name), legend.text(name, summary[name])
+            rows.append(f"<tr>{''.join(f'<td>{html.escape(cell)}</td>' for cell in cells)}</tr>")
+    return f"{_paragraph(summary.get(_IN_WORDS, ''))}<table>{''.join(rows)}</table>"
 
 
-def write_report(result: Result, title: str, shown: Iterable[str]) -> None:
-    """One page with the headlines, the figures and tables in ``shown``, and any ``.txt`` file."""
-    parts = [_headline_table(result)]
-    for file in (*(result / name for name in shown), *sorted(result.folder.glob("*.txt"))):
-        heading = html.escape(file.stem.replace("_", " "))
-        parts.append(f"<h2>{heading}</h2>")
+def _paragraph(text: Any) -> str:
+    return f"<p>{html.escape(str(text))}</p>" if text else ""
+
+
+def _title(folder_name: str, legend: Legend) -> str:
+    variants = folder_name.split(".")[1:]
+    return ", ".join([legend.title, *variants]) if legend.title else folder_name
+
+
+def write_report(result: Result, folder_name: str, shown: Iterable[str], legend: Legend) -> None:
+    """One page: the headlines, and the figures, tables and ``.txt`` files that the legend names."""
+    parts = [_paragraph(legend.question), _headline_table(result, legend), _DETAILS]
+    for name in (*shown, *sorted(file.name for file in result.folder.glob("*.txt"))):
+        if not (about := legend.caption(name)):
+            continue
+        heading, file = html.escape(about[0]), result / name
+        parts += [f"<h2>{heading}</h2>", _paragraph(about[1])]
         if file.suffix == ".png":
             picture = base64.b64encode(file.read_bytes()).decode()
             parts.append(f'<img alt="{heading}" src="data:image/png;base64,{picture}">')
         elif file.suffix == ".csv":
-            parts.append(_table(file))
+            parts.append(_table(file, legend))
         else:
-            parts.append(f"<p>{html.escape(file.read_text('utf-8', 'replace'))}</p>")
-    (result / REPORT).write_text(_page(title, parts), encoding="utf-8")
+            parts.append(_paragraph(file.read_text("utf-8", "replace")))
+    (result / REPORT).write_text(_page(_title(folder_name, legend), parts), encoding="utf-8")
 
 
-def _table(file: Path) -> str:
+def _table(file: Path, legend: Legend) -> str:
     try:
         cells = pd.read_csv(file, dtype=str, keep_default_na=False)
     except pd.errors.EmptyDataError:
-        return "<p>The table is empty.</p>"
-    first = cells.head(_MOST_ROWS).map(_rounded)
+        cells = pd.DataFrame()
+    if cells.empty:
+        return "<p>There are none.</p>"
+    first = cells.head(_MOST_ROWS)
+    first = first.apply(lambda column: [_cell(legend, column.name, cell) for cell in column])
+    table = first.rename(columns=legend.label).to_html(index=False, border=0)
     note = f"<p>The first {len(first)} of {len(cells)} rows of {html.escape(file.name)}.</p>"
-    return f"<div>{first.to_html(index=False, border=0)}</div>{note * (len(cells) > len(first))}"
+    return f"<div>{table}</div>{note * (len(cells) > len(first))}"
 
 
-def _rounded(cell: str) -> str:
-    return f"{float(cell):.4g}" if re.fullmatch(r"-?\d+\.\d{5,}(e[-+]\d+)?", cell) else cell
+def _cell(legend: Legend, column: Any, cell: str) -> str:
+    """A cell without a point may be a name, such as 010, and stays as it is."""
+    if re.fullmatch(r"-?\d+(\.\d+(e[-+]\d+)?|e-\d+)", cell):
+        return legend.text(column, float(cell))
+    return legend.text(column, {"True": True, "False": False}.get(cell, cell))
 
 
 def write_executed_page(executed: Path) -> None:
@@ -152,8 +176,10 @@ def write_index(results_dir: Path) -> tuple[Path, dict[Result, Stale]]:
 
 def _index_entry(result: Result, stale: Stale | None) -> str:
     record, name = result.record, result.folder.name
+    legend = Legend(**record.get("legend", {}))
     page = f"{record['notebook']}.html" if format1.is_old(record) else REPORT
-    parts = [f'<h2><a href="{quote(f"{name}/{page}")}">{html.escape(name)}</a></h2>']
+    title = html.escape(_title(name, legend))
+    parts = [f'<h2><a href="{quote(f"{name}/{page}")}">{title}</a></h2>']
     if stale:
         parts.append(
             f"<div class=stale><b>Stale:</b> {html.escape(stale.reason)}. To renew it, run:"
@@ -162,5 +188,7 @@ def _index_entry(result: Result, stale: Stale | None) -> str:
     elif format1.is_old(record):
         parts.append("<p>Made by brainnb 0.1.0, with that release's code.</p>")
     with contextlib.suppress(OSError, ValueError):  # a damaged summary has made it stale
-        parts.append(_headline_table(result))
+        parts.append(_headline_table(result, legend))
+        if details := (result / REPORT).read_text("utf-8").partition(_DETAILS)[2].strip():
+            parts.append(f"<details><summary>Figures and tables</summary>{details}</details>")
     return "\n".join(parts)

@@ -95,6 +95,7 @@ class Run:
             "inputs": staleness.describe_inputs(self._declaration),
             "upstream": upstream,
             "links": {},
+            "legend": {"title": notebook.legend.title, "labels": notebook.legend.labels},
         }
 
     def _near(self, folder: Path) -> str:
@@ -234,7 +235,8 @@ class Run:
     def _publish(self, summary: dict[str, Any]) -> pd.DataFrame:
         staged = Result(self._staging.folder)
         self.json(({"data": "simulated"} if self.simulated else {}) | summary, "summary")
-        reports.write_report(staged, self._declaration.folder_name, self._shown)
+        legend = self._declaration.notebook.legend
+        reports.write_report(staged, self._declaration.folder_name, self._shown, legend)
         files = [file for file in visible_files(staged.folder) if file != staged / "record.json"]
         manifest = manifest_of(staged.folder, files)
         used = sorted(set(self._staging.cache_log.read_text().split()))

@@ -12,6 +12,8 @@ from ._engine.opening import People, rdm_source
 from .pairs import pair_coords
 from .search import memory_needed, searchlight
 
+_MOST_WORDS = 200  # in the trial, which would otherwise need as much memory as the study
+
 
 def estimate_cost(
     people: People,
@@ -39,6 +41,8 @@ def estimate_cost(
         "minutes" and "gigabytes".
     """
     person = next(iter(people.values()))
+    n_heard = person.sizes.get("stimulus", 0)
+    person = person.isel(stimulus=slice(_MOST_WORDS), missing_dims="ignore")
     source = rdm_source(person, patches, _window_ms(person), distance, for_map=True)
     random, n_words = np.random.default_rng(0), len(source.listed)
     # A window meets about half of the frames.
@@ -59,7 +63,10 @@ def estimate_cost(
     per_window = max(whole - overhead, whole / 10) / max(n_windows - 1, 1)
     per_window *= patches.shape[0] / some.shape[0]
     minutes = len(people) * (overhead + per_window * (n_frames + n_latencies - 1)) / 60
-    n_bytes = memory_needed(n_words, n_layers, n_frames, patches.shape[0], n_latencies)
+    minutes *= max(1, n_heard / n_words) ** 2  # the work grows with the number of pairs
+    n_bytes = memory_needed(
+        max(n_heard, n_words), n_layers, n_frames, patches.shape[0], n_latencies
+    )
     n_bytes *= min(jobs.n_cores(), 8)
     return {"minutes": round(minutes, 1), "gigabytes": round(1 + n_bytes / 1e9, 1)}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..results import Result
 from ..results.staleness import remedy, staleness
-from . import brains, encoding, networks, sounds
+from . import brains, encoding, networks, pitfalls, sounds
 from .explorer import Explorer
 
 _EXPLORERS = {
@@ -18,6 +18,7 @@ _EXPLORERS = {
     "07": brains.recordings,
     "08": networks.model_comparison,
     "09": encoding.predictions,
+    "10": pitfalls.context,
 }
 
 
