@@ -66,6 +66,8 @@ def test_scores_are_well_above_chance(folder):
     assert encoded["data"] == "simulated" and encoded["smallest_p"] < 0.05
     assert encoded["best_layer"] in ("L4", "L5", "L6") and abs(encoded["best_lag_ms"] - 120) <= 20
     assert 0.05 < encoded["best_r"] < encoded["ceiling"]
+    looking_ahead = results.Result(folder / NOTEBOOKS[9]).array("context").loc[0, 50]
+    assert looking_ahead.latency_ms[looking_ahead > 0.08].values.tolist() == [*range(100, 151, 10)]
     traps = summary(folder, 10)
     assert traps["word_shuffles_rejected"] < 0.15 < 0.2 < traps["sign_flips_rejected"]
     assert abs(traps["r_kept_together"]) < 0.1 < 0.5 < traps["r_split"]
