@@ -2,6 +2,7 @@
 
     python benchmarks/architectures.py RESULTS_DIR    # after notebook 02, whose alignments it uses
 
+Every second test sentence is scored.
 The brains are simulated: one patch follows a layer by 100 ms, as it hears the sample words.
 """
 
@@ -18,7 +19,7 @@ from scipy import sparse
 
 from brainnb import decoding, models, results, rsa, speech, stats
 
-WIDTH, BOTTLENECK, N_EPOCHS = 256, 128, 5
+WIDTH, BOTTLENECK, N_EPOCHS = 256, 128, 3
 PLANTED_MS, LATENCIES_MS = 100, np.arange(-200, 401, 10)
 N_SITES, N_PEOPLE = 64, 8
 
@@ -49,14 +50,15 @@ def main(results_dir: Path) -> None:
     unaligned = speech.read_split(used["corpus"], used["test_corpus"], used["n_utterances"])
     split = speech.load_alignments(unaligned, trained / "alignments.json")
     graph, judged = models.prepare_decoding(tying, split, used["language_model"], cache)
-    heard_s = sum(one.segments.end_ms.max() for one in judged.test) / 1000
+    test = judged.test[::2]
+    heard_s = sum(one.segments.end_ms.max() for one in test) / 1000
     words, errors, weights = speech.read_stimuli().stimuli, {}, None
     for name in ("tdnn", "causal", "recurrent"):
         shape = models.architecture(name, tying.n_outputs, WIDTH, BOTTLENECK, "muon")
         network = models.train(shape, tying, split, "muon", n_epochs=N_EPOCHS, cache=cache)
         weights = weights or models.tune_decoding(network, graph, judged, cache)[0]
         started = time.process_time()
-        errors[name] = models.sentence_errors(network, graph, weights, judged.test)
+        errors[name] = models.sentence_errors(network, graph, weights, test)
         speed = heard_s / (time.process_time() - started)
         change = stats.error_difference([errors[name]], [errors["tdnn"]])
         layers = models.word_activations(network, words)

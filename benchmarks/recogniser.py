@@ -19,6 +19,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from brainnb import decoding, frontend, jobs, models, results, speech
+from brainnb.decoding.general_english import general_english
 from brainnb.models.recogniser.batches import batches, frame_targets
 from brainnb.models.recogniser.recipes import RECIPES, Recipe
 from brainnb.models.recogniser.trainer import Trainer
@@ -99,27 +100,29 @@ def main(results_dir: Path) -> None:
         results.Cache(results_dir / "cache"),
     )
     used, summary = result.parameters, result.summary
+    recipe, arpa = used["recipe"] or "paper", used["language_model"]
+    arpa = str(general_english(cache)) if arpa == "general" else arpa
     split = speech.read_split(used["corpus"], used["test_corpus"], used["n_utterances"])
     split = speech.load_alignments(split, result / "alignments.json")
     network = models.load_network(result / "network.safetensors")
     print(
         f"word error: brainnb {summary['wer']:.3f}, pocketsphinx "
-        f"{sphinx_error(split.test, used['language_model'], cache):.3f}"
+        f"{sphinx_error(split.test, arpa, cache):.3f}"
     )
-    share = pipeline_share(network, split.train[::3], RECIPES[used["recipe"]], cache)
+    share = pipeline_share(network, split.train[::3], RECIPES[recipe], cache)
     print(f"input pipeline: {share:.1%} of an epoch")
 
     for step in (10, 1):
         part = split._replace(train=split.train[::step], test=[])
-        gigabytes = jobs.in_quiet_process(training_gigabytes, network, part, used["recipe"], cache)
+        gigabytes = jobs.in_quiet_process(training_gigabytes, network, part, recipe, cache)
         print(
             f"training on {sum(one.segments.end_ms.max() for one in part.train) / 3.6e6:.1f} h: "
             f"{gigabytes:.2f} GB"
         )
 
     graph, peer = (
-        decoding.sentence_graph(network.tying, used["language_model"], cache=cache),
-        sphinx(used["language_model"]),
+        decoding.sentence_graph(network.tying, arpa, cache=cache),
+        sphinx(arpa),
     )
     weights = decoding.Weights(summary["language_weight"], summary["insertion_penalty"])
     sounds = [one.audio() for one in split.test[::30]]

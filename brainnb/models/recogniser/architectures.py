@@ -49,7 +49,7 @@ def architecture(
         The paper's networks have sigmoids for "paper", and else ReLUs and a linear bottleneck.
     n_layers : int, optional
         The hidden layers, with the bottleneck. By default 6, or 11 with time delays, or 4 with
-        recurrence.
+        recurrence. "BN7" keeps its bottleneck last at any depth.
     bypass : bool, optional
         Each layer adds to its input, where the two are equally wide. By default all but the
         paper's networks do.
@@ -78,7 +78,8 @@ def architecture(
     def size(place: int | None, later_width: int) -> int:
         return _n_parameters(shape(place, later_width), n_outputs)
 
-    place = _bottleneck_place(placement or name, depth)
+    is_last = not placement and name in ("BN7", *KINDS)
+    place = depth - 1 if is_last else _bottleneck_place(placement or name, depth)
     if place == depth - 1:
         return shape(place, width)
     return shape(place, _nearest(functools.partial(size, place), size(depth - 1, width), 8 * width))
@@ -86,7 +87,7 @@ def architecture(
 
 def _bottleneck_place(name: str, depth: int) -> int | None:
     if name not in PLACEMENTS:
-        return depth - 1
+        raise ValueError(f"placement is {name!r}; it must be one of {', '.join(PLACEMENTS)}.")
     if name == "none":
         return None
     place = int(name.removeprefix("BN")) - 2
