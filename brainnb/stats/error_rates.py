@@ -59,6 +59,6 @@ def _crossed_error(values: np.ndarray) -> tuple[float, float]:
         parts += [max(by_seed.var(ddof=1) / n_seeds, noise), -noise]
         freedoms += [n_seeds - 1, freedom]
     variance = max(sum(parts), *parts)
-    if not variance:
-        return 0.0, n_units - 1
+    if not variance:  # as when nobody made an error, which says nothing of how sure that is
+        return np.nan, n_units - 1
     return np.sqrt(variance), variance**2 / np.sum(np.square(parts) / freedoms)

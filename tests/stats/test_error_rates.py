@@ -15,7 +15,8 @@ def test_one_seed_and_one_speaker_give_a_paired_t_interval_over_utterances():
     found = stats.error_difference(tables(one, 10, "a"), tables(other, 10, "a"))
     expected = scipy.stats.ttest_rel(one[0] / 10, other[0] / 10).confidence_interval()
     np.testing.assert_allclose(found[["low", "high"]], expected)
-    assert not stats.error_difference(tables(one, 10, "a"), tables(one, 10, "a")).any()
+    same = stats.error_difference(tables(one, 10, "a"), tables(one, 10, "a"))
+    np.testing.assert_equal(same.to_numpy(), [0, np.nan, np.nan, np.nan])
     lone = stats.error_difference(tables([[3]], 4, "a"), tables([[1]], 4, "a"))
     np.testing.assert_equal(lone.to_numpy(), [0.5, np.nan, np.nan, np.nan])
 
