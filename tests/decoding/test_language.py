@@ -40,7 +40,7 @@ def test_a_preamble_capitals_and_gzip_change_nothing(tmp_path):
     model = arpa(UNIGRAMS, ["-0.3 cat sat"])
     plain = cleaned(tmp_path, model)
     assert plain["cat"] == pytest.approx((10**-0.6, 10**-0.2))
-    for content in (PREAMBLE + model, model.upper(), gzip.compress(model.encode())):
+    for content in (PREAMBLE + model, model.upper(), gzip.compress(model.encode(), mtime=0)):
         assert cleaned(tmp_path, content) == plain
 
 
@@ -68,7 +68,7 @@ MODEL = arpa(UNIGRAMS, ["-0.3 cat sat"])
     ("content", "cause"),
     [
         (MODEL[:-8], "cut off"),
-        (gzip.compress(MODEL.encode())[:-15], "ended before"),
+        (gzip.compress(MODEL.encode(), mtime=0)[:-15], "ended before"),
         (MODEL.replace("-0.7 sat", "oops sat"), "line 8 is not a 1-gram"),
         (MODEL.replace("ngram 1=4", "ngram 1=9"), "its header counts"),
         ("hello", "not an ARPA file"),
