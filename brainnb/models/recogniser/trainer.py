@@ -1,5 +1,6 @@
 """The epochs of training, with a checkpoint after each."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -23,6 +24,7 @@ Forward = Callable[[torch.Tensor], torch.Tensor]
 Optimisers = list[torch.optim.Optimizer]
 _N_UTTERANCES_FOR_SCALING = 300
 _FRAMES_IN_CACHE = 1024
+_FEWEST_STEPS, _SMALLEST_BATCH = 50, 256
 
 
 class Trainer:
@@ -37,6 +39,10 @@ class Trainer:
     ) -> None:
         self.network, self.recipe, self.n_epochs, self.seed = network, recipe, n_epochs, seed
         self.training, self.validation = zip(data, targets, strict=True)
+        if recipe.optimiser == "muon":  # its large batches would leave a small corpus few steps
+            n_frames = int(data[0].lengths.sum()) // (network.stack.stride or 1)
+            size = min(recipe.batch_size, max(_SMALLEST_BATCH, n_frames // _FEWEST_STEPS))
+            self.recipe = dataclasses.replace(recipe, batch_size=size)
         self.n_pretraining = 0 if recipe.pretraining == "none" else len(network.stack.hidden)
 
     def run(self, checkpoint: Path, device: torch.device, make: Maker | None = None) -> Network:

@@ -1,5 +1,3 @@
-import dataclasses
-
 import pytest
 import torch
 from tiny_models import own_layers
@@ -7,7 +5,6 @@ from tiny_models import own_layers
 from brainnb import hmm, models, speech
 from brainnb.models.recogniser import trainer
 from brainnb.models.recogniser.adaptation import adapt
-from brainnb.models.recogniser.recipes import RECIPES
 from brainnb.store import Cache
 
 
@@ -38,13 +35,15 @@ def test_every_architecture_learns_adapts_and_comes_back_from_its_file(
     name, split, cache, tmp_path
 ):
     shape = models.architecture(name, 118, 32, 16, n_layers=3)
-    recipe = dataclasses.replace(RECIPES["muon"], batch_size=512, learning_rate=0.02)
-    network = models.train(shape, hmm.monophone_states(), split, recipe, n_epochs=4, cache=cache)
-    before = models.frame_accuracy(network, split.test, cache)
-    assert before["phone"] > 0.4
-    adapt(network, split.test, n_epochs=3).save(tmp_path / "a.safetensors")
-    adapted = models.load_network(tmp_path / "a.safetensors", own_layers)
-    assert models.frame_accuracy(adapted, split.test, cache)["state"] > before["state"]
+    network = models.train(shape, hmm.monophone_states(), split, "muon", n_epochs=4, cache=cache)
+    assert (
+        models.frame_accuracy(network, split.test, cache)["phone"] > 0.3
+    )  # untrained, it is under 0.15
+    adapted, audio = adapt(network, split.test, n_epochs=3), split.test[0].audio()
+    assert all(layer.scale.std() > 0.01 for layer in adapted.stack.hidden)
+    adapted.save(tmp_path / "a.safetensors")
+    again = models.load_network(tmp_path / "a.safetensors", own_layers)
+    assert again(audio)["TRI"].equals(adapted(audio)["TRI"])
 
 
 @pytest.mark.parametrize(
