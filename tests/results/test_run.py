@@ -13,6 +13,8 @@ from small_notebooks import COUNT, DOUBLE, run_cells, write_notebook
 from brainnb import results, store
 
 COUNTED = results.Result("results/count")
+# After an error, a kernel would drop the cells that follow within a moment, as nobody's hand does.
+BY_HAND = {"allow_stdin": True, "stop_on_error": False}
 
 
 @pytest.fixture
@@ -22,7 +24,7 @@ def kernel(project):
 
     def run(*cells):
         for cell in cells:
-            reply = client.execute(cell, allow_stdin=True, reply=True, timeout=120)["content"]
+            reply = client.execute(cell, **BY_HAND, reply=True, timeout=120)["content"]
             if reply["status"] != "ok":
                 return f"{reply['ename']}: {reply['evalue']}"
         return None
@@ -52,7 +54,8 @@ def test_a_student_in_a_live_kernel(kernel):
     assert "scale was 1" in run(finish)
     # An interrupt.
     assert run(start, compute, save) is None
-    client.execute("import time; print(end='.', flush=True); time.sleep(600); run.finish()")
+    slow = "import time; print(end='.', flush=True); time.sleep(600); run.finish()"
+    client.execute(slow, **BY_HAND)
     while client.get_iopub_msg(timeout=60)["content"].get("text") != ".":
         pass
     manager.interrupt_kernel()
