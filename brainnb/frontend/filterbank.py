@@ -138,4 +138,5 @@ def _filter(
             angle = sine * (1 + sine**2 / 6 + 3 * sine**4 / 40)  # arcsine, to 0.01% at 900 Hz
             row[band] = envelope if envelope > _QUIET else 0
             row[_LANES + band] = angle * (SAMPLE_RATE_HZ / (2 * np.pi)) if earlier > _QUIET else 0
-    state[:] = own
+    for at in range(len(own)):  # a slice would take seconds to compile
+        state[at] = own[at]

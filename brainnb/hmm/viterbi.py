@@ -23,7 +23,8 @@ def best_path(
     frames ``firsts[s]`` to ``stops[s]``. The path runs from ``firsts[0]`` to ``stops[-1]``.
     """
     offsets = np.zeros(len(outputs) + 1, np.int64)
-    offsets[1:] = np.cumsum(stops - firsts)
+    for state in range(len(outputs)):
+        offsets[state + 1] = offsets[state] + stops[state] - firsts[state]
     totals = np.empty(offsets[-1])
     entered = np.empty(offsets[-1], np.bool_)
     for state in range(len(outputs)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..text import name_some
 from .torch_model import TorchModel
 
 _LIKE_WAV2VEC2 = ("wav2vec2", "hubert", "wavlm")
+_SAMPLES_IN_CACHE = 12_000
 _NEVER_RUN = ("decoder.", "masked_spec_embed")  # so a checkpoint may lack them
 
 
@@ -34,10 +36,38 @@ class _Wav2Vec2(_Pretrained):
             module, layers, step_ms=jumps[-1] / SAMPLES_PER_MS, length_ms=field / SAMPLES_PER_MS
         )
         self.extractor = extractor
+        _suit_short_sounds(module)
+
+    def _random_module(self) -> torch.nn.Module:
+        return _suit_short_sounds(super()._random_module())
 
     def _forward(self, sounds: np.ndarray) -> None:
         inputs = self.extractor(list(sounds), sampling_rate=SAMPLE_RATE_HZ, return_tensors="np")
         self.module(self._tensor(inputs["input_values"]))
+
+
+def _suit_short_sounds(module: Any) -> torch.nn.Module:
+    """The same outputs for less work, where many sounds have a few frames each."""
+    filters, positions = module.feature_extractor, module.encoder.pos_conv_embed.conv
+    filters.forward = functools.partial(_few_at_a_time, filters)
+    positions.forward = functools.partial(_taps_within_reach, positions)
+    return module
+
+
+def _few_at_a_time(filters: torch.nn.Module, sounds: torch.Tensor) -> torch.Tensor:
+    """The first filters' output is a hundred times the sound, and should stay in the cache."""
+    n_sounds = max(1, _SAMPLES_IN_CACHE // sounds.shape[1]) if sounds.is_cpu else len(sounds)
+    return torch.cat([type(filters).forward(filters, part) for part in sounds.split(n_sounds)])
+
+
+def _taps_within_reach(convolution: Any, frames: torch.Tensor) -> torch.Tensor:
+    """Most of its 128 taps would meet only the padding around a short sound."""
+    padding = min(convolution.padding[0], frames.shape[2])
+    unused = convolution.padding[0] - padding
+    taps = convolution.weight[..., unused : convolution.kernel_size[0] - unused]
+    return torch.nn.functional.conv1d(
+        frames, taps, convolution.bias, padding=padding, groups=convolution.groups
+    )
 
 
 class _Whisper(_Pretrained):

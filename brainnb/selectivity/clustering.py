@@ -17,7 +17,7 @@ _BATCH = 8  # shuffles for each pass through the data; their centroids fit in th
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
 def _centroids_and_spreads(values: np.ndarray, codes: np.ndarray, counts: np.ndarray) -> tuple:
-    """For each labelling (row of ``codes``): the class means, and the mean distances to them."""
+    """For each labelling (row of ``codes``): the class means, and summed distances to them."""
     centroids = np.zeros((len(codes), len(counts), values.shape[1]), values.dtype)
     spreads = np.zeros((len(codes), len(counts)))
     for instance in range(len(values)):
@@ -26,7 +26,8 @@ def _centroids_and_spreads(values: np.ndarray, codes: np.ndarray, counts: np.nda
             centroid = centroids[labelling, codes[labelling, instance]]
             for node in range(len(row)):
                 centroid[node] += row[node]
-    centroids /= counts.reshape(-1, 1)
+    for labelling, label, node in np.ndindex(centroids.shape):  # compiles sooner than an array's /=
+        centroids[labelling, label, node] /= counts[label]
     for instance in range(len(values)):
         row = values[instance]
         for labelling in range(len(codes)):
@@ -35,14 +36,13 @@ def _centroids_and_spreads(values: np.ndarray, codes: np.ndarray, counts: np.nda
             for node in range(len(row)):
                 total += (row[node] - centroid[node]) * (row[node] - centroid[node])
             spreads[labelling, codes[labelling, instance]] += np.sqrt(total)
-    return centroids, spreads / counts
+    return centroids, spreads
 
 
 def _indices(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    found = []
-    for centroids, spreads in zip(
-        *_centroids_and_spreads(values, codes, np.bincount(codes[0])), strict=True
-    ):
+    found, counts = [], np.bincount(codes[0])
+    all_centroids, distances = _centroids_and_spreads(values, codes, counts)
+    for centroids, spreads in zip(all_centroids, distances / counts, strict=True):
         gaps = squareform(pdist(centroids))
         np.fill_diagonal(gaps, np.inf)
         # Classes in the same place are the worst case; scikit-learn scores them as the best.

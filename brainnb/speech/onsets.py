@@ -1,5 +1,7 @@
 """Where the sound in a file starts."""
 
+import itertools
+
 import numpy as np
 from scipy import signal
 
@@ -21,6 +23,10 @@ _MOST_STRAY_CLICKS = 3
 _SHORTEST_HISS_MS = 25  # a codec's echo before a burst is shorter
 _SHORTEST_LEAD_IN_MS = 80
 _LONGEST_CONSONANT_MS = 200
+_BAND_FILTERS = [
+    signal.butter(4, band_hz, "bandpass", fs=SAMPLE_RATE_HZ, output="sos")
+    for band_hz in itertools.pairwise(_BAND_EDGES_HZ)
+]
 
 
 def sound_onset_ms(audio: np.ndarray) -> int:
@@ -61,8 +67,7 @@ def _band_power(audio: np.ndarray) -> np.ndarray:
     """Power as band x millisecond. The filters are causal, so nothing shows before it happens."""
     whole_ms = audio[: len(audio) // SAMPLES_PER_MS * SAMPLES_PER_MS] - np.float64(audio[0])
     power = []
-    for band_hz in zip(_BAND_EDGES_HZ, _BAND_EDGES_HZ[1:], strict=False):
-        sections = signal.butter(4, band_hz, "bandpass", fs=SAMPLE_RATE_HZ, output="sos")
+    for sections in _BAND_FILTERS:
         squares = np.square(signal.sosfilt(sections, whole_ms))
         power.append(squares.reshape(-1, SAMPLES_PER_MS).mean(axis=1))
     return np.array(power)

@@ -8,29 +8,39 @@ import numba
 import numpy as np
 from scipy import sparse
 
+from ._radix import radix_sort
+
 
 def tfce_peak(t: np.ndarray, adjacency: sparse.csr_array) -> float:
     """From float32 t, site x latency. Neighbours are adjacent sites, and adjacent latencies."""
-    flat = t.ravel()
-    points = np.flatnonzero(flat > 0)
-    # The bits of positive floats sort as their values do, and one sort carries the places along.
-    keys = flat[points].view(np.int32).astype(np.int64) << 32 | points
-    keys.sort()
-    heights = (keys >> 32).astype(np.int32).view(np.float32)
-    return _peak(keys.astype(np.int32), heights, adjacency.indptr, adjacency.indices, t.shape[1])
+    keys, spare = np.empty((2, t.size), np.int64)
+    n_positive = _positive_keys(t.ravel().view(np.int32), keys)
+    ordered = radix_sort(keys[:n_positive], spare[:n_positive], 32, 63)
+    return _peak(ordered, t.ravel(), adjacency.indptr, adjacency.indices, t.shape[1])
+
+
+@numba.njit(nogil=True, cache=True)
+def _positive_keys(bits: np.ndarray, keys: np.ndarray) -> int:
+    """The bits of positive floats sort as their values do. The low half of a key is its point."""
+    n_positive = 0
+    for point in range(len(bits)):
+        keys[np.uint32(n_positive)] = np.int64(bits[point]) << 32 | point
+        n_positive += bits[point] > 0
+    return n_positive
 
 
 @numba.njit(nogil=True, cache=True)
 def _peak(
-    points: np.ndarray, heights: np.ndarray, bounds: np.ndarray, sites: np.ndarray, n_latencies: int
+    points: np.ndarray, t: np.ndarray, bounds: np.ndarray, sites: np.ndarray, n_latencies: int
 ) -> float:
     # For a point: 0 until it has joined, and then its cluster's number. Clusters are far fewer.
     labels = np.zeros((len(bounds) - 1) * n_latencies, np.int32)
     parents, sizes = np.zeros(len(points) + 1, np.int32), np.zeros(len(points) + 1, np.int32)
     cubes, best = np.empty(len(points) + 1), np.empty(len(points) + 1)
-    found, n_clusters = np.empty(np.diff(bounds).max() + 2, np.int32), 0
+    found, n_clusters = np.empty(len(bounds) + 2, np.int32), 0
     for number in range(len(points) - 1, -1, -1):
-        point, cube = points[number], np.float64(heights[number]) ** 3 / 3
+        point = np.int32(points[number])
+        cube = np.float64(t[np.uint32(point)]) ** 3 / 3
         site = np.uint32(point) // np.uint32(n_latencies)
         latency, n_found = point - site * n_latencies, 0
         # Writing every label, and keeping those that are not 0, spares a mispredicted branch.

@@ -5,6 +5,7 @@ import itertools
 import warnings
 from collections.abc import Iterable
 
+import numba
 import numpy as np
 import tfce
 import xarray as xr
@@ -119,13 +120,22 @@ def group_test(
     return test.squeeze(added)
 
 
-def _t_maps(values: np.ndarray, signs: np.ndarray) -> np.ndarray:
+def _t_maps(values: np.ndarray, signs: np.ndarray, kind: type = float) -> np.ndarray:
     """Flipping signs changes the mean and leaves the sum of squares, so this is one product."""
     n = len(values)
     means, squares = signs / n @ values, np.einsum("pv,pv->v", values, values) / n
-    for row in means:  # one at a time, which stays in the cache
-        row /= np.sqrt(np.maximum(squares - row**2, 1e-14 * squares + 1e-300) / (n - 1))
-    return means
+    t_maps = np.empty(means.shape, kind)
+    _divide_by_error(means, squares, n, t_maps)
+    return t_maps
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _divide_by_error(means: np.ndarray, squares: np.ndarray, n: int, t_maps: np.ndarray) -> None:
+    for flip in range(len(means)):
+        for point in range(len(squares)):
+            mean = means[flip, point]
+            variance = max(squares[point] - mean * mean, 1e-14 * squares[point] + 1e-300)
+            t_maps[flip, point] = mean * np.sqrt((n - 1) / variance)
 
 
 def _enhance(t_maps: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
@@ -133,7 +143,7 @@ def _enhance(t_maps: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
 
 
 def _maxima(values: np.ndarray, near: sparse.csr_array, signs: np.ndarray) -> list[float]:
-    t_maps = _t_maps(values, signs).astype(np.float32)
+    t_maps = _t_maps(values, signs, np.float32)
     return [tfce_peak(t.reshape(near.shape[0], -1), near) for t in t_maps]
 
 

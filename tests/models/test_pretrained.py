@@ -73,6 +73,22 @@ def test_whisper_equals_the_library_and_is_never_padded(tmp_path):
     assert len(ours) == 1550 and len(model(audio[:8000])["T1"]) == 25
 
 
+@pytest.mark.parametrize("kind", ["wav2vec2", "hubert", "wavlm"])
+def test_frames_so_far_equal_the_library_on_each_opening(kind, tmp_path):
+    from transformers import AutoModel
+
+    model, sounds = models.load_model(save_checkpoint(kind, tmp_path)), noise(2000).reshape(8, -1)
+    ours = np.stack([word["T2"] for word in model.frames_so_far(list(sounds), 185)])
+    library, caught = AutoModel.from_pretrained(tmp_path), []
+    library.encoder.layers[1].register_forward_hook(lambda *call: caught.append(call[2]))
+    for end in range(400, 185 * 16 + 1, 320):
+        with torch.no_grad():
+            inputs = model.extractor(list(sounds[:, :end]), sampling_rate=16_000).input_values
+            library(torch.tensor(np.array(inputs)))
+    theirs = [(one[0] if isinstance(one, tuple) else one)[:, -1] for one in caught]
+    np.testing.assert_allclose(ours, np.stack(theirs, axis=1), atol=1e-3)
+
+
 @pytest.mark.parametrize(("name", "n_layers"), [("whisper", 5), ("wav2vec2", 13)])
 def test_the_published_checkpoints_load_by_name(name, n_layers):
     assert len(models.load_model(name)(noise(100))) == n_layers

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 import rsatoolbox
 import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
 from oracle import line_patches, random_layers, random_responses
+from scipy.stats import rankdata, spearmanr
 
 from brainnb import rsa
 from brainnb.rsa._engine import sources
+from brainnb.rsa._engine.pooling import pooled_fits
+from brainnb.rsa._engine.ranking import unit_ranks
 
 LATENCIES_MS = [-10, 0, 15, 30]
 
@@ -51,6 +56,17 @@ def test_a_map_of_ceilings_uses_the_pairs_that_everyone_has(distance, monkeypatc
         {name: rdms.sel(subject=name) for name in people}, models, line_patches(9, 0), **search
     )
     np.testing.assert_allclose(from_rdms, expected, atol=1e-6)
+
+
+@given(st.integers(2, 9), st.integers(3, 3000), st.sampled_from([3, 40, 10**9]), st.integers(0, 99))
+def test_pooled_fits_equal_scipy_with_any_ties(n_people, n_pairs, n_levels, seed):
+    values = np.random.default_rng(seed).integers(n_levels, size=(n_people, n_pairs))
+    values[:, :2] = -1, n_levels  # so that nobody's RDM is constant
+    ranks = rankdata(values, axis=1)
+    total = ranks.sum(axis=0)
+    expected = [[spearmanr(own, total - own)[0], spearmanr(own, total)[0]] for own in ranks]
+    ours = pooled_fits(unit_ranks(values.astype(float)))
+    np.testing.assert_allclose(ours, np.mean(expected, axis=0), atol=1e-6)
 
 
 def test_one_person_has_no_ceiling():

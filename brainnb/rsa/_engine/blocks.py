@@ -71,21 +71,27 @@ def _tour(patches: np.ndarray, sites: np.ndarray, members: np.ndarray) -> Block:
     return Block(patches[order], sites, members, tour)
 
 
-@numba.njit(cache=True)
 def _short_path(costs: np.ndarray) -> np.ndarray:
     """Go to the nearest unvisited point each time; then reverse stretches while that shortens."""
     order, n = np.arange(len(costs)), len(costs)
     for i in range(1, n):
         nearest = i + costs[order[i - 1]][order[i:]].argmin()
         order[i], order[nearest] = order[nearest], order[i]
-    is_shorter = True
-    while is_shorter:
-        is_shorter = False
-        for i in range(1, n - 1):
-            for j in range(i + 1, n):
-                gain = costs[order[i - 1], order[i]] - costs[order[i - 1], order[j]]
-                if j + 1 < n:
-                    gain += costs[order[j], order[j + 1]] - costs[order[i], order[j + 1]]
-                if gain > 0:
-                    order[i : j + 1], is_shorter = order[i : j + 1][::-1].copy(), True
+    while _reverse_stretches(costs, order):
+        pass
     return order
+
+
+@numba.njit(cache=True)
+def _reverse_stretches(costs: np.ndarray, order: np.ndarray) -> bool:
+    is_shorter, n = False, len(order)
+    for i in range(1, n - 1):
+        for j in range(i + 1, n):
+            gain = costs[order[i - 1], order[i]] - costs[order[i - 1], order[j]]
+            if j + 1 < n:
+                gain += costs[order[j], order[j + 1]] - costs[order[i], order[j + 1]]
+            if gain > 0:
+                is_shorter = True
+                for step in range((j - i + 1) // 2):  # a slice would take seconds to compile
+                    order[i + step], order[j - step] = order[j - step], order[i + step]
+    return is_shorter

@@ -14,7 +14,7 @@ from numba import uint64
 from .blocks import Block, Tour
 from .definition import correlation_distances, euclidean_distances
 from .ranking import KEYS_PER_UNIT
-from .simd import LANES, fence, load, prefetch, spread, store, stream
+from .simd import LANES, fence, inner, load, prefetch, spread, store, stream
 from .tiles import PANEL_TILES, TILE, Layout, layout_of
 
 # Adding this to a smaller double, and taking it away again, rounds that to a whole number.
@@ -58,7 +58,9 @@ def correlation_keys(window: np.ndarray, scratch: Scratch) -> np.ndarray:
     packed, moments, is_finite = _packed(window, _shared_offsets(window), scratch)
     n_values = block.members.sum(axis=1) * n_samples
     scales = _new_scales(len(packed), len(keys))
-    is_faint = _scales(moments, n_values, block.tour, n_words, scales)
+    spreads, loudest = np.empty((len(keys), moments.shape[2])), np.zeros(moments.shape[2])
+    _scales(moments, n_values, block.tour, scales, spreads, loudest)
+    is_faint = (spreads <= MIN_SHARE * loudest)[:, :n_words].any(axis=1)
     _fill(packed, scales, layout, block.tour, scratch.products, scratch.padded_keys, False)
 
     # Where the sums lose digits (a tiny or nearly flat pattern, or far louder neighbours), the
@@ -127,14 +129,15 @@ def _packed(
     packed = scratch.room(n_groups * n_sites * n_samples * LANES)
     packed = packed.reshape(n_groups, n_sites, n_samples, LANES)
     moments = np.zeros((2, n_sites, n_groups * LANES))
-    is_finite = _pack(window, offsets, scratch.block.tour.arrivals, packed, moments)
+    is_finite, packed[-1] = np.ones(n_sites, bool), 0
+    _pack(window, offsets, scratch.block.tour.arrivals, packed, moments, is_finite)
     return packed, moments, scratch.block.members[:, ~is_finite].sum(axis=1) == 0
 
 
 @numba.njit(nogil=True, cache=True)
 def _shared_offsets(window: np.ndarray) -> np.ndarray:
     """An offset that all of a word's values share changes no correlation, and costs digits."""
-    offsets = np.zeros(len(window))
+    offsets = np.empty(len(window))
     for word in range(len(window)):
         lowest, highest = np.inf, -np.inf
         for value in window[word, :, 0]:
@@ -171,11 +174,10 @@ def _pack(
     order: np.ndarray,
     packed: np.ndarray,
     moments: np.ndarray,
-) -> np.ndarray:
+    is_finite: np.ndarray,
+) -> None:
     """Lay the window out as word group x site x sample x word, and sum each site's values."""
     n_words, n_sites, n_samples = window.shape
-    is_finite = np.ones(n_sites, np.bool_)
-    packed[-1] = 0
     for group in range(len(packed)):
         for place, site in enumerate(order):
             for word in range(group * LANES, min((group + 1) * LANES, n_words)):
@@ -194,16 +196,19 @@ def _pack(
                 else:
                     is_finite[site] = False
                     packed[group, place, :, word - group * LANES] = 0
-    return is_finite
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def _scales(
-    moments: np.ndarray, n_values: np.ndarray, tour: Tour, n_words: int, scales: np.ndarray
-) -> np.ndarray:
-    """Each pattern's inverse norm and scaled mean; returns the patches with a faint pattern."""
-    sums, squares, loudest = np.zeros((3, moments.shape[2]))
-    spreads = np.empty((len(n_values), len(sums)))
+    moments: np.ndarray,
+    n_values: np.ndarray,
+    tour: Tour,
+    scales: np.ndarray,
+    spreads: np.ndarray,
+    loudest: np.ndarray,
+) -> None:
+    """Each pattern's inverse norm and scaled mean, its spread, and each word's largest power."""
+    sums, squares = np.empty(len(loudest)), np.empty(len(loudest))
     for patch, n in enumerate(n_values):
         if tour.restarts[patch]:
             sums[:] = squares[:] = 0
@@ -219,7 +224,6 @@ def _scales(
             group, lane = divmod(word, LANES)
             scales[group, patch, 0, lane] = inverse_norm
             scales[group, patch, 1, lane] = sums[word] * inverse_norm / np.sqrt(max(n, 1))
-    return (spreads <= MIN_SHARE * loudest)[:, :n_words].sum(axis=1) > 0
 
 
 @numba.njit(nogil=True, cache=True)
@@ -241,7 +245,7 @@ def _fill(
     fence()
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtracts: bool) -> None:
     """Each site's cross-products, or minus its squared differences, as tile x site x cell."""
     n_sites, per_group, per_site = packed.shape[1], packed[0].size, packed[0, 0].size
@@ -272,7 +276,7 @@ def multiply(packed: np.ndarray, tiles: np.ndarray, products: np.ndarray, subtra
             store(products, out + 3 * LANES, d)
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def slide(
     products: np.ndarray,
     scales: np.ndarray,

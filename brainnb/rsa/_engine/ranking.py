@@ -8,14 +8,15 @@ import numba
 import numpy as np
 from numba import uint32, uint64
 
-from .simd import count_bits, lowest_bit, prefetch, top_bits
+from .simd import count_bits, inner, lowest_bit, prefetch, top_bits
 
 # Distances are ranked as whole multiples of 1e-12, so that rounding error breaks no true tie.
 KEYS_PER_UNIT = 1e12
 _SHARED = uint64(2**31)
-_QUANTILES = (0.02, 0.14, 0.86, 0.98)
+_QUANTILES = np.array([0, 0.02, 0.14, 0.86, 0.98, 0.9999])
 _SHARES = (0.045, 0.125, 0.66, 0.125, 0.045)  # the tails get extra room, being far from straight
 _MAX_BEYOND = 100
+_UNTIED, _TIED, _GAVE_UP = range(3)
 _AT_ONCE = 8
 _CHUNK = 128
 
@@ -42,57 +43,68 @@ def unit_ranks(distances: np.ndarray) -> np.ndarray:
     return ranks.reshape(distances.shape)
 
 
-@numba.njit(nogil=True, cache=True)
 def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
     """``unit_ranks`` of each row of ``keys``, written into float32 ``ranks``.
 
     The keys are whole numbers in float64. Their rows may be padded beyond the length of ``ranks``.
     """
     n = ranks.shape[1]
-    # A word has two halves. The first counts its values, and the second has a bit for each place.
-    halves, places = np.empty(2 * n + 2, np.uint32), np.empty(n, np.uint32)
-    sharers = np.empty(n + _AT_ONCE, np.uint32)
-    for row in range(len(keys)):
-        own, out = keys[row, :n], ranks[row]
-        _spread_evenly(own, places)
-        _mark(places, halves.view(np.uint64))
-        _accumulate(halves)
-        n_sharers = _count_below(places, halves, out, sharers)
-        may_tie = _settle(own, places, halves, sharers[:n_sharers], out)
-        if may_tie:
-            _restore_length(out)
+    # What turns doubled ranks, from 0 and without ties, into centred ranks of length one.
+    scale = np.float32(1 / np.sqrt(max(n**3 - n, 1) / 3))
+    outcomes = np.empty(len(keys), np.uint32)
+    _rank_rows(keys, *_pieces(keys[:, :n]), scale, np.empty(n + 1, np.uint64), ranks, outcomes)
+    for row in np.flatnonzero(outcomes):
+        if outcomes[row] == _GAVE_UP:
+            _by_sorting(keys[row, :n], ranks[row])
+        _restore_length(ranks[row])
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
-def _centre_and_scale(n: int) -> tuple[np.int32, np.float32]:
-    """What turns doubled ranks, from 0 and without ties, into centred ranks of length one."""
-    return np.int32(n - 1), np.float32(1 / np.sqrt((float(n) ** 3 - n) / 3))
+def _pieces(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Five straight pieces that follow each row's distribution: its middle, and knots from that."""
+    n = keys.shape[1]
+    sample = np.sort(keys[:, :: 1 + n // (300 if n > 8192 else 50)])
+    middles = sample[:, sample.shape[1] // 2].copy()
+    knots = sample.take((_QUANTILES * sample.shape[1]).astype(int), axis=1) - middles[:, None]
+    # Guessing the ends saves a pass through memory. Whatever lies beyond them shares one place.
+    knots[:, 0] -= 2 * (knots[:, 2] - knots[:, 1])
+    knots[:, 5] += 2 * (knots[:, 4] - knots[:, 3])
+    return middles, knots.astype(np.float32)
 
 
 @numba.njit(nogil=True, cache=True)
-def _spread_evenly(keys: np.ndarray, places: np.ndarray) -> None:
-    """Give each key a place, by five straight pieces that follow the distribution."""
-    sample = np.sort(keys[:: 1 + len(keys) // (300 if len(keys) > 8192 else 50)])
-    middle, knots = sample[len(sample) // 2], np.empty(6, np.float32)
-    for piece in range(4):
-        knots[piece + 1] = sample[int(_QUANTILES[piece] * len(sample))] - middle
-    # Guessing the ends saves a pass through memory, unless the sample missed a crowd of outliers.
-    knots[0] = sample[0] - middle - 2 * (knots[2] - knots[1])
-    knots[5] = sample[-1] - middle + 2 * (knots[4] - knots[3])
-    if _place(keys, middle, knots, places) > _MAX_BEYOND:
-        knots[0], knots[5] = keys.min() - middle, keys.max() - middle
-        _place(keys, middle, knots, places)
+def _rank_rows(
+    keys: np.ndarray,
+    middles: np.ndarray,
+    knots: np.ndarray,
+    scale: float,
+    words: np.ndarray,
+    ranks: np.ndarray,
+    outcomes: np.ndarray,
+) -> None:
+    # A word has two halves. The first counts its values, and the second has a bit for each place.
+    n, halves = ranks.shape[1], words.view(np.uint32)
+    places, sharers = np.empty(n, np.uint32), np.empty(n + _AT_ONCE, np.uint32)
+    for row in range(len(keys)):
+        own, out = keys[row, :n], ranks[row]
+        if _place(own, middles[row], knots[row], places) > _MAX_BEYOND:
+            for key in own:  # the sample has missed a crowd of outliers
+                knots[row, 0] = min(knots[row, 0], key - middles[row])
+                knots[row, 5] = max(knots[row, 5], key - middles[row])
+            _place(own, middles[row], knots[row], places)
+        _mark(places, words)
+        _accumulate(halves)
+        n_sharers = _count_below(places, words, scale, out, sharers)
+        outcomes[row] = _settle(own, places, halves, sharers[:n_sharers], scale, out)
 
 
-@numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
+@inner(fastmath={"nnan", "nsz"})
 def _place(keys: np.ndarray, middle: float, knots: np.ndarray, places: np.ndarray) -> int:
     """No step here can swap two values. Returns how many lie beyond the ends."""
-    slopes, narrow = np.empty(5, np.float32), np.empty(_CHUNK, np.float32)
+    slopes, narrow, n_beyond = np.empty(5, np.float32), np.empty(_CHUNK, np.float32), np.int32(0)
     for piece in range(5):
-        slopes[piece] = 31.99 * len(keys) * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1)
-    k0, k1, k2, k3, k4, k5 = knots
-    s0, s1, s2, s3, s4 = slopes
-    n_beyond = np.int32(0)
+        slopes[piece] = 31.99 * len(keys) * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1.0)
+    k0, k1, k2, k3, k4, k5 = knots[0], knots[1], knots[2], knots[3], knots[4], knots[5]
+    s0, s1, s2, s3, s4 = slopes[0], slopes[1], slopes[2], slopes[3], slopes[4]
     for first in range(0, len(keys), _CHUNK):
         # A loop of its own for the doubles lets the next one take twice as many values at a time.
         own, out = keys[first : first + _CHUNK], places[first : first + _CHUNK]
@@ -109,7 +121,7 @@ def _place(keys: np.ndarray, middle: float, knots: np.ndarray, places: np.ndarra
     return int(n_beyond)
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def _mark(places: np.ndarray, words: np.ndarray) -> None:
     """Add each value to both halves at once. Two in one place carry, and so leave too few bits."""
     words[:] = 0
@@ -117,7 +129,7 @@ def _mark(places: np.ndarray, words: np.ndarray) -> None:
         words[places[i] >> uint32(5)] += (uint64(2**32) << uint64(places[i] & 31)) + uint64(1)
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def _accumulate(halves: np.ndarray) -> None:
     """Turn the counts into running totals, and flag the words in which a place is shared."""
     total = uint64(0)
@@ -127,13 +139,12 @@ def _accumulate(halves: np.ndarray) -> None:
         halves[2 * word] = total | (count_bits(uint64(halves[2 * word + 1])) - count) & _SHARED
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def _count_below(
-    places: np.ndarray, halves: np.ndarray, ranks: np.ndarray, sharers: np.ndarray
+    places: np.ndarray, words: np.ndarray, scale: float, ranks: np.ndarray, sharers: np.ndarray
 ) -> int:
     """Write the ranks, and list the values in flagged words, whose ranks are not yet right."""
-    centre, scale = _centre_and_scale(len(ranks))
-    words, fetched = halves.view(np.uint64), np.empty(_CHUNK, np.uint64)
+    centre, fetched = np.int32(len(ranks) - 1), np.empty(_CHUNK, np.uint64)
     fetched_halves, below = fetched.view(np.uint32), np.empty(_CHUNK, np.uint32)
     n_sharers = uint64(0)
     for first in range(0, len(ranks), _CHUNK):
@@ -158,18 +169,16 @@ def _count_below(
     return int(n_sharers)
 
 
-@numba.njit(nogil=True, cache=True)
+@inner()
 def _settle(
     keys: np.ndarray,
     places: np.ndarray,
     halves: np.ndarray,
     sharers: np.ndarray,
+    scale: float,
     ranks: np.ndarray,
-) -> bool:
-    """Compare each sharer with the earlier ones of its word, which form a linked list.
-
-    Returns whether any values may be tied.
-    """
+) -> int:
+    """Compare each sharer with the earlier ones of its word, which form a linked list."""
     n = len(sharers)
     own, settled = np.empty(n + 1), np.empty(n + 1, np.int32)
     heads, previous = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
@@ -188,8 +197,7 @@ def _settle(
     while n_walking:
         budget -= int(n_walking)
         if budget < 0:  # so many ties, or so uneven a spread, that sorting is faster
-            _by_sorting(keys, ranks)
-            return True
+            return _GAVE_UP
         n_steps, n_walking = n_walking, uint64(0)
         for step in range(n_steps):
             later, earlier = news[step], others[step]
@@ -199,10 +207,9 @@ def _settle(
             may_tie |= sign == 0
             news[n_walking], others[n_walking] = later, previous[earlier]
             n_walking += uint64(previous[earlier] > 0)
-    centre, scale = _centre_and_scale(len(ranks))
     for new in range(n):
-        ranks[sharers[new]] = np.float32(settled[new + 1] - centre) * scale
-    return may_tie
+        ranks[sharers[new]] = np.float32(settled[new + 1] - (len(ranks) - 1)) * scale
+    return _TIED if may_tie else _UNTIED
 
 
 @numba.njit(nogil=True, cache=True)

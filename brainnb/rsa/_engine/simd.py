@@ -4,16 +4,20 @@ numba's own vectoriser does not keep a block of sums in registers. LLVM splits t
 whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
+# For a function that only other kernels call. Without its wrappers, it compiles sooner.
+inner = functools.partial(numba.njit, cache=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 _intrinsic: Any = intrinsic  # numba supplies the first argument, which type checkers cannot know
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
