@@ -25,7 +25,8 @@ def main(results_dir: Path, words_dir: str) -> None:
     network = models.load_model(
         "dnn", {"02": results.Result(results_dir / "02_dnn_training")}, words
     )
-    layers, effects = models.word_activations(network, words.stimuli), usual_effects()
+    layers = models.word_activations(network, words.stimuli)
+    effects = usual_effects(layers)
     folder = brain.simulate_study(
         layers, effects, sites, results.Cache(results_dir / "cache"), sample_rate_hz=1000
     )
@@ -42,7 +43,7 @@ def main(results_dir: Path, words_dir: str) -> None:
     )
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
     print(brain.recovery(test.rho, effects).round(3).to_string())
-    for effect in effects:
+    for effect in effects[1:2]:
         there = rho.sel(site=effect.site, latency_ms=effect.latency_ms).to_pandas()
         for neighbour in there.columns[there.columns.get_loc(effect.layer) + np.array([-1, 1])]:
             t = ttest_rel(there[effect.layer], there[neighbour]).statistic

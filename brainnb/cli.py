@@ -3,6 +3,7 @@
 import argparse
 import signal
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -124,9 +125,11 @@ def _run(options: argparse.Namespace) -> None:
         signal.signal(signal.SIGTERM, usual_handler)
     for result in results:
         print(f"\n{result.folder.name}")
-        for name, value in reports.headlines(result.summary).items():
-            print(f"  {name:<31} {value}")
-        print(f"  {'report':<31} {result / reports.REPORT}")
+        rows = reports.in_words(result.summary, reports.legend_of(result))
+        for label, text in (*rows, ("report", staleness.shortest(result / reports.REPORT))):
+            print(f"  {label:<48} {text}")
+        if sentences := result.summary.get(reports.IN_WORDS):
+            print(textwrap.indent(textwrap.fill(str(sentences), 90), "  "))
     for folder in dict.fromkeys(result.folder.parent for result in results):
         index, stale = reports.write_index(folder)
         for result, why in stale.items():

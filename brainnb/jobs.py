@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import multiprocessing
 import os
 import signal
 import sys
@@ -22,6 +23,7 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 _PR_SET_PDEATHSIG = 1
+_BYTES_FOR_A_JOB = 1.5e9
 
 
 def n_cores() -> int:
@@ -116,9 +118,8 @@ def progress(
 ) -> Iterable[Item]:
     """Show a progress bar once the loop has run for a few seconds."""
     bar = _CellBar if is_watched_notebook() else tqdm
-    return bar(
-        items, description, total, leave=False, delay=3, mininterval=1, disable=not description
-    )
+    is_hidden = not description or bool(multiprocessing.parent_process())  # a worker's is noise
+    return bar(items, description, total, leave=False, delay=3, mininterval=1, disable=is_hidden)
 
 
 def on_threads(
@@ -211,12 +212,18 @@ def on_cluster(
     items: Sequence[Item],
     description: str | None = None,
     scheduler: str | None = None,
+    side_by_side: bool = False,
 ) -> list[Outcome]:
     """Return ``function(item)`` for each item, for large jobs that use every core themselves.
 
     ``scheduler`` is a Dask scheduler's address or its scheduler file. Without one, the items run
-    here, one after another. A job that keeps its outcome in a ``Cache`` resumes.
+    here: one after another, or ``side_by_side`` in processes that share out the cores. A job that
+    keeps its outcome in a ``Cache`` resumes.
     """
+    n_processes = min(len(items), n_workers(_BYTES_FOR_A_JOB)) if side_by_side else 1
+    if not scheduler and n_processes > 1:
+        job = functools.partial(_with_share_of_cores, n_processes, function)
+        return on_processes(job, items, description, n_processes)
     if not scheduler:
         return [function(item) for item in progress(items, description)]
     try:
@@ -227,15 +234,20 @@ def on_cluster(
         "scheduler_file" if Path(scheduler).is_file() else "address": scheduler
     }
     with Client(**where, set_as_default=False) as client:
-        futures = client.map(functools.partial(_with_every_core, function), items, pure=False)
+        futures = client.map(
+            functools.partial(_with_share_of_cores, 1, function), items, pure=False
+        )
         return [future.result() for future in progress(futures, description)]
 
 
-def _with_every_core(function: Callable[[Item], Outcome], item: Item) -> Outcome:
+def _with_share_of_cores(
+    n_sharing: int, function: Callable[[Item], Outcome], item: Item
+) -> Outcome:
     """Dask starts its workers with one thread for every library, to run many small tasks."""
+    n_threads = n_cores() // n_sharing
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(n_cores())
-    with threadpool_limits(n_cores(), "blas"):
+        torch.set_num_threads(n_threads)
+    with threadpool_limits(n_threads, "blas"):
         return function(item)
 
 

@@ -6,9 +6,10 @@ import hashlib
 import inspect
 import json
 import re
+import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -180,6 +181,18 @@ class Cache:
             lambda folder: write_json(compute(), folder / "value.json"),
         )
         return read_json(entry / "value.json")
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator["Cache"]:
+        """A cache that reads this one, and whose own entries last only for a ``with`` block."""
+        entry = self.folders[0] / f"scratch-{secrets.token_hex(8)}"
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(beside(entry, "lock")):  # or ``brainnb clean`` would take it for litter
+                yield Cache(entry, *self.folders)
+        finally:
+            shutil.rmtree(entry, ignore_errors=True)
+            beside(entry, "lock").unlink(missing_ok=True)
 
     def _entry_name(self, name: str, key: Any, code: Callable) -> str:
         """An entry's name, which the log is told of."""

@@ -73,7 +73,7 @@ def command(project, monkeypatch, capsys):
         run_cells([cell.source for cell in content.cells], **values).clear()
         nbformat.write(content, output)
 
-    monkeypatch.setattr(batch, "_through_papermill", execute)
+    monkeypatch.setattr(batch, "through_papermill", execute)
     monkeypatch.setattr(batch, "write_executed_page", lambda executed: None)
 
     def call(arguments, succeeds=True):

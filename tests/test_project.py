@@ -40,6 +40,7 @@ MAY_IMPORT = {
     "widgets": ANALYSES | {"plots", "results"},
     "transcribing": {"speech", "decoding", "models", "results"},
     "cli": {"results", "transcribing"},
+    "rules": {"brain"},
     "store": {"sources"},
     "results": {"sources"},
     "exercises": ANALYSES,

@@ -3,13 +3,12 @@
 from .cortex import (
     adjacency,
     cortex_sites,
-    is_on_cortex,
     patch_radius_mm,
     patches,
     region_patch,
     usual_region,
 )
-from .loading import Simulation, Study, export_study, load_study, unplanted
+from .loading import Simulation, Study, load_study, unplanted
 from .maps import write_maps
 from .recordings.channels import reference_channels
 from .recordings.checks import check_table, cleaning_table, evoked_strength
@@ -40,11 +39,9 @@ __all__ = [
     "cleaning_table",
     "cortex_sites",
     "evoked_strength",
-    "export_study",
     "eye_channels",
     "find_people",
     "first_minutes",
-    "is_on_cortex",
     "load_stories",
     "load_study",
     "open_study",

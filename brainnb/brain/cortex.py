@@ -139,21 +139,27 @@ def _path_lengths_mm(hemisphere: str, across_faces: bool) -> sparse.csr_array:
     return sparse.csr_array((lengths[first], (a[first], b[first])), (N_VERTICES,) * 2)
 
 
-def patch_radius_mm(sites: xr.DataArray) -> float:
+def patch_radius_mm(
+    sites: xr.DataArray, on_cortex_mm: float = _RADIUS_MM, among_sensors_mm: float | None = None
+) -> float:
     """The radius of a searchlight patch that suits these sites.
 
     Parameters
     ----------
     sites : site
         As from ``cortex_sites`` or ``study_sites``.
+    on_cortex_mm, among_sensors_mm : float, optional
+        Your own choice for each kind of site.
 
     Returns
     -------
     float
-        20 mm on the cortex. Among sensors 40 mm, or as much more as a typical patch needs to hold
-        seven. 0 for electrodes on the brain and for regions, which stand alone.
+        By default 20 mm on the cortex. Among sensors 40 mm, or as much more as a typical patch
+        needs to hold seven. 0 for electrodes on the brain and for regions, which stand alone.
     """
-    return _RADIUS_MM if is_on_cortex(sites) else sensors.usual_radius_mm(sites)
+    if is_on_cortex(sites):
+        return on_cortex_mm
+    return sensors.usual_radius_mm(sites) if among_sensors_mm is None else among_sensors_mm
 
 
 def patches(

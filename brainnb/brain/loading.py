@@ -1,13 +1,14 @@
 """One way to a study's people and sounds, whether they were recorded or are to be simulated."""
 
-import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 import xarray as xr
 
+from ..speech import Utterance
 from ..speech.stimuli import StimulusSet, read_stimuli, with_stimuli
 from ..store import Cache
 from .cortex import cortex_sites
@@ -29,9 +30,10 @@ class Simulation:
         called only if a study is simulated.
     cache : Cache
         Where the study is kept.
-    planted : "usual" or "random"
-        L3 in the left Heschl's gyrus and L7 in the right superior temporal cortex; or a layer, a
-        site and a latency in each hemisphere, drawn from the seed.
+    planted : "usual", "random" or list of Effect
+        The usual is a hierarchy: FBK in the left Heschl's gyrus at 40 ms, L2 in the right superior
+        temporal gyrus at 120 ms, and L7 at the front of the left one at 200 ms. A random one has a
+        layer, a site and a latency in each hemisphere, drawn from the seed.
     mask : str or list of str
         The sites, as for ``cortex_sites``.
     n_people, sample_rate_hz, strength, n_repetitions, seed
@@ -40,7 +42,7 @@ class Simulation:
 
     layers: Callable[[StimulusSet], Layers]
     cache: Cache
-    planted: str = "usual"
+    planted: str | list[Effect] = "usual"
     mask: str | Sequence[str] = "auditory"
     n_people: int = 16
     sample_rate_hz: float = 200
@@ -86,6 +88,11 @@ class Study:
     is_array_job: bool
     effects: list[Effect] = field(default_factory=list)
     planted_layers: Layers = field(default_factory=dict)
+
+    @property
+    def sounds(self) -> list[Utterance]:
+        """The audio of the stimuli; empty if there is none."""
+        return self.words.stimuli if self.words else []
 
     def __repr__(self) -> str:
         who = "1 person" if len(self.people) == 1 else f"{len(self.people)} people"
@@ -155,8 +162,10 @@ def load_study(
 
 
 def _effects(simulation: Simulation, layers: Layers) -> list[Effect]:
+    if not isinstance(simulation.planted, str):
+        return list(simulation.planted)
     if simulation.planted == "usual":
-        return usual_effects()
+        return usual_effects(layers)
     if simulation.planted == "random":
         return random_effects(layers, simulation.seed)
     raise ValueError(f"planted is {simulation.planted!r}; it must be 'usual' or 'random'.")
@@ -176,8 +185,11 @@ def _simulate(simulation: Simulation, layers: Layers, effects: list[Effect]) -> 
     )
 
 
-def unplanted(study: Study, simulation: Simulation) -> People:
+@contextlib.contextmanager
+def unplanted(study: Study, simulation: Simulation) -> Iterator[People]:
     """A simulated study's control: the same people, words and noise, with nothing planted.
+
+    Its files are large and quick to make, so they last only for a ``with`` block.
 
     Parameters
     ----------
@@ -185,26 +197,10 @@ def unplanted(study: Study, simulation: Simulation) -> People:
     simulation : Simulation
         The one that made it.
 
-    Returns
-    -------
+    Yields
+    ------
     dict of DataArray, stimulus x site x time_ms
     """
-    return open_study(_simulate(simulation, study.planted_layers, []), list(study.people))
-
-
-def export_study(folder: Path, target: str | Path) -> None:
-    """Copy a simulated study to a new folder. Its files say nothing of what was planted.
-
-    Parameters
-    ----------
-    folder : Path
-        The study's folder.
-    target : path
-        Must not exist. The people's files go into its ``responses``.
-    """
-    responses = Path(target, "responses")
-    if responses.parent.exists():
-        raise ValueError(f"{target} exists already. Choose a new folder to export to.")
-    responses.mkdir(parents=True)
-    for file in folder.glob("*.nc"):
-        shutil.copyfile(file, responses / file.name)
+    with simulation.cache.scratch() as scratch:
+        folder = _simulate(replace(simulation, cache=scratch), study.planted_layers, [])
+        yield open_study(folder, list(study.people))

@@ -6,7 +6,7 @@ from pathlib import Path
 import mne
 import xarray as xr
 
-from .cortex import HEMISPHERES
+from .cortex import HEMISPHERES, is_on_cortex
 
 
 def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
@@ -15,11 +15,13 @@ def write_maps(test: xr.Dataset, folder: Path, simulated: bool = False) -> None:
     Parameters
     ----------
     test : layer x site x latency_ms
-        A test's ``rho``, ``t`` and ``p_corrected``, on the cortex.
+        A test's ``rho``, ``t`` and ``p_corrected``. Off the cortex, nothing is written.
     folder : Path
     simulated : bool
         Whether the files' names say so.
     """
+    if not is_on_cortex(test.site):
+        return
     folder.mkdir(parents=True, exist_ok=True)
     for number, layer in enumerate(test.layer.values, start=1):
         stem = "simulated_" * simulated + f"{number}_" + re.sub(r"\W", "-", str(layer))

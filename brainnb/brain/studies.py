@@ -44,7 +44,9 @@ class _Sources(BackendArray):
         return self.kernel[sites] @ sensors
 
 
-def write_person(path: Path, data: xr.DataArray, kernel: xr.DataArray | None = None) -> None:
+def write_person(
+    path: Path, data: xr.DataArray, kernel: xr.DataArray | None = None, in_16_bits: bool = False
+) -> None:
     """Save one person's responses or RDMs, or their sensor data and inverse kernel."""
     if kernel is None:
         variables = {"rdms": data} if "pair" in data.dims else {"responses": data}
@@ -56,6 +58,10 @@ def write_person(path: Path, data: xr.DataArray, kernel: xr.DataArray | None = N
             "sensors": sensors.astype(np.float32, copy=False),
             "kernel": kernel.astype(np.float32),
         }
+        if in_16_bits:
+            step = np.float32(2 ** np.ceil(np.log2(float(abs(sensors).max()) / 32767)))
+            packing = {"dtype": "int16", "scale_factor": step, "_FillValue": -32768}
+            variables["sensors"].encoding = packing
     write_netcdf(xr.Dataset(variables, attrs=data.attrs), path)
 
 

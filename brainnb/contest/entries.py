@@ -28,8 +28,7 @@ def entry_rdms(layers: Layers) -> xr.DataArray:
     -------
     DataArray, layer x frame_ms x pair
     """
-    is_narrow = any(layer.sizes["node"] == 1 for layer in layers.values())
-    return rsa.model_rdms(layers, "euclidean" if is_narrow else "correlation")
+    return rsa.model_rdms(layers, rsa.suitable_metric(layers))
 
 
 def rsa_fits(

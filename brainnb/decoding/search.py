@@ -79,8 +79,8 @@ def decode(
         max_active,
         cache,
     )
-    # Starting processes, each with its own copy of the graph, pays only for a large one.
-    n_processes = jobs.n_workers(graph.n_bytes + 5e8) if graph.n_bytes > 5e7 else 1
+    # Starting processes, each with its own copy of the graph, does not pay for a list of words.
+    n_processes = jobs.n_workers(graph.n_bytes + 5e8) if graph.n_bytes > 2e6 else 1
     return jobs.on_processes(search, scores, n_processes=n_processes)
 
 

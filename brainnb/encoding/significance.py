@@ -191,6 +191,7 @@ def best_against(
     DataFrame
         As from ``intervals``: the row "best layer", and one for each rival.
     """
+    rivals = {name: own for name, own in rivals.items() if own}
     best, *others = (
         best_on_others(scores.sel(layer=list(names))).values for names in (layers, *rivals.values())
     )

@@ -5,10 +5,12 @@ from .acoustic import (
     envelope_model,
     gammatone_model,
     log_mel_model,
+    mean_envelope,
     phone_features,
+    untrained_twins,
     with_baselines,
 )
-from .heard import align_heard
+from .heard import align_heard, align_transcribed
 from .held_out import read_held_out, unheard, without_recordings
 from .instances import instance_responses, onset_averages
 from .layers import as_layer
@@ -47,6 +49,7 @@ __all__ = [
     "acoustic_features",
     "adapt_to_speaker",
     "align_heard",
+    "align_transcribed",
     "architecture",
     "as_layer",
     "combine",
@@ -62,6 +65,7 @@ __all__ = [
     "load_model",
     "load_network",
     "log_mel_model",
+    "mean_envelope",
     "model_labels",
     "onset_averages",
     "phone_features",
@@ -78,6 +82,7 @@ __all__ = [
     "transcribe",
     "tune_decoding",
     "unheard",
+    "untrained_twins",
     "variant_portraits",
     "with_baselines",
     "without_recordings",

@@ -1,7 +1,7 @@
 """Models that have learned nothing: the auditory bands, and controls."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -97,13 +97,30 @@ def acoustic_controls(stimuli: Sequence[Utterance], max_ms: float | None = PAPER
     Returns
     -------
     dict of DataArray, each stimulus x frame_ms x node
-        "envelope", which has one node and so needs Euclidean RDMs, and "log-mel".
+        "envelope", which has one node and so needs Euclidean RDMs, and "log-mel". Without
+        stimuli, it is empty.
     """
 
     def both(audio: np.ndarray) -> Layers:
         return envelope_model(audio) | {"log-mel": log_mel_model(audio)["FBK"]}
 
-    return word_activations(both, stimuli, max_ms)
+    return word_activations(both, stimuli, max_ms) if stimuli else {}
+
+
+def mean_envelope(stimuli: Sequence[Utterance]) -> xr.DataArray | None:
+    """The sounds' mean level from their onsets, for as long as the shortest lasts.
+
+    Parameters
+    ----------
+    stimuli : list of Utterance
+
+    Returns
+    -------
+    DataArray, frame_ms
+        None without stimuli.
+    """
+    envelopes = acoustic_controls(stimuli, None).get("envelope")
+    return None if envelopes is None else envelopes.mean(["stimulus", "node"])
 
 
 def phone_features(stimuli: Sequence[Utterance], frames_ms: np.ndarray) -> Layers:
@@ -119,8 +136,10 @@ def phone_features(stimuli: Sequence[Utterance], frames_ms: np.ndarray) -> Layer
     Returns
     -------
     dict of DataArray, stimulus x frame_ms x node
-        "phone features", with a node of 0 or 1 for each feature.
+        "phone features", with a node of 0 or 1 for each feature; empty without stimuli.
     """
+    if not stimuli:
+        return {}
     table = phones.features()
     centres_ms = frames_ms + FRAME_MS / 2
     values = []
@@ -130,6 +149,23 @@ def phone_features(stimuli: Sequence[Utterance], frames_ms: np.ndarray) -> Layer
         values.append(table.reindex(spoken, fill_value=False).to_numpy(float))
     coords = {"stimulus": [word.name for word in stimuli], "frame_ms": frames_ms}
     return {"phone features": xr.DataArray(values, coords, (*coords, "node"))}
+
+
+def untrained_twins(named_models: Mapping[str, Model | None], seed: int = 0) -> dict[str, Model]:
+    """Each model with random weights, for those that have any.
+
+    Parameters
+    ----------
+    named_models : dict of Model or None
+    seed : int
+
+    Returns
+    -------
+    dict of Model
+        Under the same names.
+    """
+    twins = {name: model.untrained(seed) for name, model in named_models.items() if model}
+    return {name: twin for name, twin in twins.items() if twin}
 
 
 def with_baselines(model: AnyModel, beside: AnyModel | None = None, seed: int = 0) -> Model:

@@ -54,3 +54,27 @@ def align_heard(
     if not aligned:
         raise ValueError(f"No sound fits its transcript. {_REMEDY}")
     return aligned
+
+
+def align_transcribed(
+    sounds: list[Utterance], are_words: bool, cache: Cache | None = None
+) -> list[Utterance]:
+    """Find the phones in a study's sounds, where four fifths of them or more have known words.
+
+    Parameters
+    ----------
+    sounds : list of Utterance
+    are_words : bool
+        Whether each may say its own name.
+    cache : Cache, optional
+
+    Returns
+    -------
+    list of Utterance
+        Those that could be aligned; none if they are too few.
+    """
+    if are_words:
+        aligned = align_names(sounds, cache)
+    else:
+        aligned = align([one for one in sounds if one.words or one.alignment is not None], cache)
+    return aligned if len(aligned) >= 0.8 * len(sounds) else []

@@ -75,7 +75,7 @@ def _from_source(source: str, words: StimulusSet | None, device: str) -> Model:
     if path.suffix.lower() == ".safetensors":
         return load_network(path).to(device)
     if path.suffix.lower() == ".nc":
-        raise ValueError("Saved activations can stand in for a model only in notebook 04.")
+        raise ValueError("Saved activations can stand in for a model only in notebooks 04 and 09.")
     if path.is_file():
         raise ValueError(
             f"{path} is not a .safetensors file. For your own PyTorch module, write a function "

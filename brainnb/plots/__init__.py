@@ -5,7 +5,7 @@ from .checks import cleaning_check, cleaning_steps
 from .contest import standings
 from .electrodes import electrodes_beside_layer
 from .encoding import lag_scores, layer_scores, response_functions, score_maps
-from .fits import cluster_extent, onset_check, rdms, region_fit
+from .fits import cluster_extent, latency_by_depth, onset_check, rdms, region_fit
 from .maps import best_layer_map, layer_maps, peak_maps, site_map
 from .networks import (
     decision_tree,
@@ -38,6 +38,7 @@ __all__ = [
     "frame_input",
     "gammatone_bank",
     "lag_scores",
+    "latency_by_depth",
     "layer_maps",
     "layer_scores",
     "learning_curves",

@@ -75,6 +75,7 @@ def _name_layers(axis: Axes, names: list) -> None:
 def draw_scores(
     axis: Axes, curves: Mapping[str, pd.DataFrame], levels: Mapping[str, float] | None = None
 ) -> None:
+    curves = {label: table for label, table in curves.items() if len(table)}
     names = list(next(iter(curves.values())).index)
     for number, (label, table) in enumerate(curves.items()):
         places = np.arange(len(table)) + 0.12 * (number - (len(curves) - 1) / 2)

@@ -1,16 +1,19 @@
 """RDMs, and fits against latency."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from .canvas import (
     BLUE,
     GREY,
+    ORANGE,
     heatmap,
     layer_colour,
     new_figure,
@@ -21,6 +24,7 @@ from .canvas import (
 
 # None of these is a layer's colour.
 _CONTROL_COLOURS = [GREY, "#8c510a", "#e7298a", "#a6a000", "#1b5e20", "#7b3294"]
+_SIDES = {"lh": ("left hemisphere", BLUE, "o"), "rh": ("right hemisphere", ORANGE, "s")}
 
 
 def draw_layers(axis: Axes, curves: xr.DataArray, bold: str | None = None) -> None:
@@ -226,4 +230,46 @@ def response(values: xr.DataArray, title: str) -> Figure:
     heatmap(axis, values / values.astype(float).std(), values.time_ms, "standard deviations", True)
     axis.axvline(0, color="black", linestyle=":")
     axis.set(xlabel="time from the sound's onset (ms)", ylabel="site")
+    return figure
+
+
+def latency_by_depth(peaks: pd.DataFrame, alpha: float, planted: Sequence[Any] = ()) -> Figure:
+    """The latency and the height of each layer's peak, from the first layer to the last.
+
+    Parameters
+    ----------
+    peaks : DataFrame
+        From ``stats.layer_table``.
+    alpha : float
+        A peak with a corrected p under this is filled in.
+    planted : list of Effect
+        To be ringed, where the model has their layers.
+
+    Returns
+    -------
+    Figure
+    """
+    figure, (when, height) = new_figure("Each layer's peak, by depth", 1, 2, size=(9, 3.4))
+    layers = list(dict.fromkeys(peaks.layer))
+    keys = []
+    for side, rows in peaks.groupby("hemisphere", sort=False):
+        label, colour, marker = _SIDES.get(str(side), ("all sites", BLUE, "o"))
+        depths = rows.layer.map(layers.index)
+        faces = [colour if p < alpha else "white" for p in rows.peak_p]
+        for axis, column in ((when, rows.latency_ms), (height, rows.peak_rho)):
+            axis.plot(depths, column, color=colour, linewidth=1)
+            axis.scatter(depths, column, 28, faces, marker, edgecolors=colour, zorder=3)
+        keys.append(Line2D([], [], color=colour, marker=marker, label=label))
+    hollow = {"color": GREY, "marker": "o", "markerfacecolor": "white", "linestyle": ""}
+    keys.append(Line2D([], [], label=f"hollow: not significant at {alpha:g}", **hollow))
+    if known := [effect for effect in planted if effect.layer in layers]:
+        places = [(layers.index(effect.layer), effect.latency_ms) for effect in known]
+        ring = {"markersize": 13, "markerfacecolor": "none", "label": "planted"}
+        keys += when.plot(*zip(*places, strict=True), "ko", **ring)
+    for axis, unit in ((when, "latency of the peak (ms)"), (height, "mean rho at the peak")):
+        axis.set_xticks(range(len(layers)), map(plain, layers), rotation=90 * (len(layers) > 8))
+        axis.set(xlabel="layer", ylabel=unit)
+    when.margins(0.08)
+    height.set_ylim(bottom=min(0, peaks.peak_rho.min()))
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), fontsize=8)
     return figure

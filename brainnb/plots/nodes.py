@@ -163,6 +163,9 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
             depths = np.linspace(0, len(layers) - 1, len(own))
             colour = _ROLES.get(str(role), colour)
             axis.plot(depths, own[value], "-o", markersize=3, color=colour, label=role)
+            if role == "beside" and list(own.layer) != layers:
+                top = axis.secondary_xaxis("top", color=colour)
+                top.set_xticks(depths, map(plain, own.layer), fontsize=7, rotation=90)
             if "low" in own:
                 axis.fill_between(depths, own.low, own.high, color=colour, alpha=0.2, linewidth=0)
         if rows[value].isna().all():

@@ -1,17 +1,16 @@
-"""Running notebooks through papermill, and finding or making the results that they need."""
+"""Bringing notebooks' results up to date, and finding or making the results that they need."""
 
-import logging
-import sys
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from .. import jobs
 from ..store import beside
 from . import format1, notebooks, publishing
 from .declaration import Declaration, Need, read_declaration
+from .kernels import side_by_side, through_papermill
 from .parameters import DIRECTORIES, typed_values
 from .records import Result, holding
 from .reports import write_executed_page
@@ -30,23 +29,41 @@ def run_notebooks(names: Iterable[str], given: Mapping[str, Any]) -> list[Result
     named = {notebook.path: notebook for notebook in map(notebooks.find, names)}
     typed_values(given, notebooks.known_parameters(*named.values()))
     wanted: dict[Path, Declaration] = {}
-    order: list[Path] = []
+    needs: dict[Path, list[Path]] = {}
     for notebook in sorted(named.values(), key=lambda one: one.name):
         declaration = read_declaration(notebook, given)
         wanted[result_of(declaration).folder] = declaration
-        order += _in_order(declaration, given)
-    declarations = [wanted[folder] for folder in dict.fromkeys(order) if folder in wanted]
+        needs[result_of(declaration).folder] = list(_in_order(declaration, given))
+    order = [one for one in dict.fromkeys(sum(needs.values(), [])) if one in wanted]
+    declarations = [wanted[folder] for folder in order]
     for declaration in declarations:
         if why_run(result_of(declaration), declaration):
             require_room(declaration)
-    for declaration in declarations:
-        result = result_of(declaration)
+    earlier = {
+        folder: [one for one in order[:n] if one in needs[folder] or _reads(wanted[folder], one)]
+        for n, folder in enumerate(order)
+    }
+    executed: dict[Path, Path] = {}
+
+    def renew(folder: Path) -> None:
+        declaration, result = wanted[folder], Result(folder)
         needed = meet_needs(declaration, given)
         if reason := why_run(result, declaration) or _other_upstream(result, needed):
-            _execute(declaration, given, reason)
+            executed[folder] = _execute(declaration, given, reason)
         else:
-            print(f"{result.folder.name} is up to date.")
-    return [result_of(declaration) for declaration in declarations]
+            print(f"{folder.name} is up to date.\n", end="")
+
+    with contextlib.closing(side_by_side(renew, earlier)) as finished:
+        for folder in finished:
+            if folder in executed:
+                write_executed_page(executed[folder])
+    return list(map(Result, order))
+
+
+def _reads(declaration: Declaration, folder: Path) -> bool:
+    """Whether a parameter names this result, or a part of it."""
+    paths = [path for source in declaration.inputs.values() for path in source["paths"]]
+    return any(Path(path).resolve().is_relative_to(folder) for path in paths)
 
 
 def _in_order(
@@ -109,7 +126,8 @@ def meet_needs(declaration: Declaration, given: Mapping[str, Any]) -> dict[str, 
             with FileLock(beside(found[name].folder, "building")):
                 if not found[name].exists():
                     meet_needs(other, passed)
-                    _execute(other, passed, f"{declaration.notebook.name} needs it")
+                    reason = f"{declaration.notebook.name} needs it"
+                    write_executed_page(_execute(other, passed, reason))
         _refuse_stale(found[name])
         if not format1.is_worth_reusing(found[name].record, found[name].folder):
             raise ValueError(
@@ -163,14 +181,15 @@ def notes_on(declaration: Declaration, needed: Mapping[str, Result], given: Mapp
     return list(dict.fromkeys(notes))
 
 
-def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) -> None:
+def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) -> Path:
+    """Run a notebook, and return its executed copy."""
     import papermill
 
     notebook, result = declaration.notebook, result_of(declaration)
     require_room(declaration)
-    print(f"Running {result.folder.name}: {reason}.", flush=True)
-    for note in notes_on(declaration, meet_needs(declaration, given), given):
-        print(f"  {note}", flush=True)
+    notes = notes_on(declaration, meet_needs(declaration, given), given)
+    lines = [f"Running {result.folder.name}: {reason}.\n", *(f"  {note}\n" for note in notes)]
+    print("".join(lines), end="", flush=True)  # in one piece, since others may print too
     # Other notebooks' values go in too, for the results that this one needs.
     values = {name: declaration.values.get(name, value) for name, value in given.items()}
     folder = declaration.results_dir / "executed"
@@ -180,7 +199,7 @@ def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) ->
     folder.mkdir(exist_ok=True)
     written_before = _written_ns(result)
     try:
-        _through_papermill(notebook, running, values)
+        through_papermill(notebook, running, values)
     except papermill.PapermillExecutionError as error:
         running.replace(failed)
         raise RuntimeError(
@@ -191,49 +210,10 @@ def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) ->
         publishing.sweep(declaration.results_dir)  # a kernel that was stopped cannot tidy up
     running.replace(executed)
     failed.unlink(missing_ok=True)
-    write_executed_page(executed)
     if _written_ns(result) == written_before:
         raise RuntimeError(f"{notebook.name} ran to its end, but run.finish left no new result.")
+    return executed
 
 
 def _written_ns(result: Result) -> int | None:
     return (result / "record.json").stat().st_mtime_ns if result.exists() else None
-
-
-def _through_papermill(notebook: notebooks.Notebook, output: Path, values: Mapping) -> None:
-    import papermill
-    from jupyter_client import AsyncKernelManager
-    from jupyter_core.utils import run_sync
-    from nbclient.exceptions import DeadKernelError
-
-    class Kernel(AsyncKernelManager):
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            session = {notebooks.SESSION_VARIABLE: str(notebook.path)}
-            await super().start_kernel(**options, env=jobs.child_environment() | session)
-
-    # Without encryption, anyone on a shared machine can listen to a kernel's outputs.
-    kernel, is_stopped = Kernel(transport_encryption="auto"), False
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    try:
-        papermill.execute_notebook(
-            *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook.path, output)),
-            dict(values),
-            kernel_name="python3",
-            language="python",
-            progress_bar={"desc": notebook.name, "leave": False},
-            stderr_file=None if jobs.is_watched_notebook() else sys.stderr,
-            request_save_on_cell_execute=False,
-            start_timeout=300,
-            km=kernel,
-        )
-    except DeadKernelError:
-        raise RuntimeError(
-            f"The process that ran {notebook.name} was killed, perhaps for lack of memory."
-        ) from None
-    except KeyboardInterrupt:
-        is_stopped = True
-        logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # it would list each task cut short
-        raise
-    finally:
-        if kernel.has_kernel:
-            run_sync(kernel.shutdown_kernel)(now=is_stopped)  # at once, with all its workers

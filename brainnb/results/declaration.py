@@ -101,6 +101,20 @@ class Declaration:
                 allowed = " and ".join(f"{words} {bound:g}" for words, bound, _ in rules)
                 raise ValueError(f"{name} is {item}; it must be {allowed}.")
 
+    def require(self, holds: object, message: str, when: object = True) -> None:
+        """State a rule about several parameters.
+
+        Parameters
+        ----------
+        holds : bool
+        message : str
+            The error if it does not hold. It should say what to change.
+        when : bool
+            Whether the rule applies.
+        """
+        if when and not holds:
+            raise ValueError(message)
+
     def choose(self, *names: str, among: Sequence[Any], or_matching: str | None = None) -> None:
         """Allow only some values.
 
@@ -204,12 +218,14 @@ class Declaration:
         """
         self.needed[called or notebook] = Need(notebook, values or {}, without, strict)
 
-    def writes(self, *files: str) -> None:
+    def writes(self, *files: str, when: object = True) -> None:
         """Name files or folders of the result, without which ``run.finish`` refuses."""
-        self.outputs += files
+        self.outputs += files if when else ()
 
-    def own_folder(self, label: str) -> None:
+    def own_folder(self, label: str, when: object = True) -> None:
         """Keep this result beside the usual one, in a folder whose name ends with ``.label``."""
+        if not when:
+            return
         if not re.fullmatch(r"[\w-]+", label):
             path, function = _split_path(label)
             label = path + function if os.path.exists(path) else label

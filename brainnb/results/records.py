@@ -30,6 +30,9 @@ class Result:
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def exists(self) -> bool:
         """Whether the folder holds a finished result."""
         recover(self.folder)

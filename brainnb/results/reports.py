@@ -21,7 +21,7 @@ from .staleness import Stale, remedy, staleness
 REPORT = "report.html"
 _INDEX_TITLE = "brainnb results"
 _MOST_ROWS = 40
-_IN_WORDS = "headline"  # in a summary
+IN_WORDS = "headline"  # in a summary
 _DETAILS = "<!-- figures and tables -->"
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em}"
@@ -39,13 +39,22 @@ def _page(title: str, parts: Iterable[str]) -> str:
     return "\n".join([head, f"<h1>{title}</h1>", *parts])
 
 
+def in_words(summary: dict[str, Any], legend: Legend) -> list[tuple[str, str]]:
+    """A label and a text for each headline number."""
+    names = [name for name in headlines(summary) if name != IN_WORDS]
+    return [(legend.label(name), legend.text(name, summary[name])) for name in names]
+
+
+def legend_of(result: Result) -> Legend:
+    return Legend(**result.record.get("legend", {}))
+
+
 def _headline_table(result: Result, legend: Legend) -> str:
-    summary, rows = result.summary, []
-    for name in headlines(summary):
-        if name != _IN_WORDS:
-            cells = legend.label(name), legend.text(name, summary[name])
-            rows.append(f"<tr>{''.join(f'<td>{html.escape(cell)}</td>' for cell in cells)}</tr>")
-    return f"{_paragraph(summary.get(_IN_WORDS, ''))}<table>{''.join(rows)}</table>"
+    rows = [
+        f"<tr><td>{html.escape(label)}</td><td>{html.escape(text)}</td></tr>"
+        for label, text in in_words(result.summary, legend)
+    ]
+    return f"{_paragraph(result.summary.get(IN_WORDS, ''))}<table>{''.join(rows)}</table>"
 
 
 def _paragraph(text: Any) -> str:
@@ -176,7 +185,7 @@ def write_index(results_dir: Path) -> tuple[Path, dict[Result, Stale]]:
 
 def _index_entry(result: Result, stale: Stale | None) -> str:
     record, name = result.record, result.folder.name
-    legend = Legend(**record.get("legend", {}))
+    legend = legend_of(result)
     page = f"{record['notebook']}.html" if format1.is_old(record) else REPORT
     title = html.escape(_title(name, legend))
     parts = [f'<h2><a href="{quote(f"{name}/{page}")}">{title}</a></h2>']

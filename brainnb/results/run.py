@@ -246,7 +246,10 @@ class Run:
             warnings.warn(f"An earlier file is kept as {staleness.shortest(file)}.", stacklevel=3)
         self._is_published = True
         reports.write_index(self.results_dir)
-        return pd.Series(reports.headlines(staged.summary), dtype=str).to_frame("this run")
+        rows = reports.in_words(staged.summary, legend)
+        return pd.DataFrame(
+            [value for _, value in rows], [label for label, _ in rows], ["this run"]
+        )
 
 
 def _as_note(message: Warning | str, *_: Any, **__: Any) -> str:

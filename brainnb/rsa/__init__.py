@@ -4,9 +4,9 @@ from .brains import brain_rdms
 from .ceilings import noise_ceiling, searchlight_ceiling
 from .comparison import compare
 from .cost import estimate_cost
-from .methods import describe_patches, describe_test, headline, methods_paragraph
+from .methods import describe_patches, describe_test, headline, map_summary, methods_paragraph
 from .pairs import pair_coords
-from .rdms import control_rdms, join_models, model_rdms, read_rdms, square
+from .rdms import control_rdms, join_models, model_rdms, read_rdms, square, suitable_metric
 from .resampling import bootstrap, permute_words
 from .search import searchlight
 from .significance import map_test
@@ -23,6 +23,7 @@ __all__ = [
     "fit_study",
     "headline",
     "join_models",
+    "map_summary",
     "map_test",
     "methods_paragraph",
     "model_rdms",
@@ -34,5 +35,6 @@ __all__ = [
     "searchlight_ceiling",
     "square",
     "study_rdms",
+    "suitable_metric",
     "window_starts_ms",
 ]

@@ -1,6 +1,6 @@
 """What a run did and found, in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..stats.group import SIGN_FLIPS
 from ._engine.opening import People, rdm_source
-from .significance import SHUFFLES
+from .significance import SHUFFLES, UNTESTED
 
 _CONTROLS = {"untrained": "the untrained network", "acoustic": "the acoustic controls"}
 
@@ -67,6 +67,29 @@ def describe_test(test: xr.Dataset) -> str:
     )
 
 
+def map_summary(test: xr.Dataset, clusters: Sized) -> dict[str, Any]:
+    """The numbers that sum up a test of the maps.
+
+    Parameters
+    ----------
+    test : Dataset
+        From ``map_test``.
+    clusters : DataFrame
+        From ``stats.cluster_table``.
+
+    Returns
+    -------
+    dict
+        ``map_test``, ``holds_for``, ``n_clusters`` (None if untested) and ``smallest_p``.
+    """
+    return {
+        "map_test": test.method,
+        "holds_for": "these stimuli only" if test.method == SIGN_FLIPS else "these people only",
+        "n_clusters": None if test.method == UNTESTED else len(clusters),
+        "smallest_p": float(test.p_corrected.min()),
+    }
+
+
 def headline(found: Mapping[str, Any], alpha: float, n_permutations: int) -> str:
     """Say what a run found.
 
@@ -120,7 +143,7 @@ def methods_paragraph(
     ----------
     used : dict
         Notebook 04's parameters as they were used, with ``in_patches`` and ``in_region`` from
-        ``describe_patches``.
+        ``describe_patches``, and ``holds_rdms`` if the people came with their RDMs.
     models : DataArray, layer x frame_ms x pair
     test : Dataset
         From ``map_test``.
@@ -155,6 +178,8 @@ def methods_paragraph(
 
 def _sites(used: Mapping[str, Any], test: xr.Dataset) -> str:
     n_sites, reach = test.sizes["site"], f"{used['radius_mm']:g} mm"
+    if used.get("holds_rdms"):
+        return f"Each of {n_sites} sites had an RDM of its own."
     if "vertex" in test.coords and (used["radius_mm"] or used["rings"]):
         reach = f"{used['rings']} mesh rings" if used["rings"] else f"{reach} along the cortex"
         return f"A patch held the fsaverage5 vertices within {reach} of one of {n_sites} vertices."

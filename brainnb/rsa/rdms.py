@@ -83,6 +83,22 @@ def model_rdms(layers: Mapping[str, xr.DataArray], metric: str = "correlation") 
     )
 
 
+def suitable_metric(layers: Mapping[str, xr.DataArray], metric: str = "correlation") -> str:
+    """A layer of one node has no correlation, so a model with one needs Euclidean distances.
+
+    Parameters
+    ----------
+    layers : dict of DataArray, stimulus x frame_ms x node
+    metric : "correlation" or "euclidean"
+        For any other model.
+
+    Returns
+    -------
+    str
+    """
+    return "euclidean" if any(layer.sizes["node"] == 1 for layer in layers.values()) else metric
+
+
 def _correlation_rdm(patterns: np.ndarray, pairs: np.ndarray, rdm: np.ndarray) -> None:
     """Fill in the distances, rounded so that rounding error breaks no true tie."""
     units = unit_patterns(patterns)
@@ -157,6 +173,7 @@ def control_rdms(
     models: xr.DataArray,
     controls: Mapping[str, Mapping[str, xr.DataArray]],
     metric: str = "correlation",
+    file: str | Path | None = None,
 ) -> list[xr.DataArray]:
     """The RDMs of what a model should beat, for ``join_models``.
 
@@ -168,6 +185,8 @@ def control_rdms(
         the model's own has no weights, and is left out, as is a control of the model's own name.
     metric : "correlation" or "euclidean"
         Phonetic features, and layers of one node, are always Euclidean.
+    file : path, optional
+        More controls, as for ``read_rdms``.
 
     Returns
     -------
@@ -178,14 +197,14 @@ def control_rdms(
     for role, layers in controls.items():
         for name, layer in layers.items():
             label = f"untrained {name}" if role == "untrained" else name
-            is_euclidean = role == "phonetic" or layer.sizes["node"] == 1
-            rdms = model_rdms({label: layer}, "euclidean" if is_euclidean else metric).reindex(
+            own = "euclidean" if role == "phonetic" else suitable_metric({name: layer}, metric)
+            rdms = model_rdms({label: layer}, own).reindex(
                 frame_ms=models.frame_ms.values, method="nearest", tolerance=FRAME_REACH_MS
             )
             is_own = role == "untrained" and _are_alike(rdms[0], models.sel(layer=name))
             if not is_own and label not in models.layer:
                 found.append(_with_layer_coords(rdms, role))
-    return found
+    return [*found, read_rdms(file)] if file else found
 
 
 def _are_alike(first: xr.DataArray, second: xr.DataArray) -> bool:

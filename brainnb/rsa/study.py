@@ -69,7 +69,9 @@ def _fit_person(
     key: str,
     person: xr.DataArray,
 ) -> xr.DataArray:
-    compute = functools.partial(searchlight, person, models, patches, **options)
+    def compute() -> xr.DataArray:
+        return searchlight(person, models, patches, **options).astype(np.float32)
+
     return cache.array("fit", [key, person_key(person)], compute) if cache else compute()
 
 

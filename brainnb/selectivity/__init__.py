@@ -10,7 +10,7 @@ from .electrodes import (
     electrode_responses,
 )
 from .errors import confusions, shared_feature_test, silencing
-from .indices import f_ratio, f_ratio_over_time, psi, rare_labels
+from .indices import choose_phone, f_ratio, f_ratio_over_time, psi, rare_labels
 from .likeness import layer_likeness
 from .structure import by_feature, selective_nodes, upgma, variants, with_profiles
 from .tables import (
@@ -26,6 +26,7 @@ __all__ = [
     "Electrodes",
     "by_feature",
     "check_claims",
+    "choose_phone",
     "confusions",
     "davies_bouldin",
     "davies_bouldin_table",

@@ -182,3 +182,30 @@ def selective_share(table: pd.DataFrame) -> float:
     """The share of phone-node pairs that are selective, among live nodes. Lower is sparser."""
     live = table.dropna(axis=1).to_numpy()
     return float((live >= selective_threshold(len(table))).mean()) if live.size else np.nan
+
+
+def choose_phone(phone: str | None, labels: ArrayLike) -> str:
+    """The phone to look at, among those that have enough instances.
+
+    Parameters
+    ----------
+    phone : str or None
+        One that is too rare is refused. None means /t/, or else the commonest.
+    labels : array of str, shape (instance,)
+        Without the ``rare_labels``. Fewer than three phones are refused.
+
+    Returns
+    -------
+    str
+    """
+    counts = pd.Series(np.asarray(labels)).value_counts()
+    if len(counts) < 3:
+        raise ValueError(
+            f"Under three phones have {MIN_INSTANCES} instances in the test speech. Give more."
+        )
+    if phone and phone not in counts:
+        raise ValueError(
+            f"phone is {phone!r}, which has under {MIN_INSTANCES} instances in the test speech; it "
+            f"must be one of {', '.join(sorted(counts.index))}."
+        )
+    return phone or ("t" if "t" in counts else counts.idxmax())

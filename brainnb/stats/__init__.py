@@ -3,7 +3,7 @@
 from .controls import control_contrasts, region_peak
 from .error_rates import error_difference
 from .group import group_test, layer_contrasts
-from .intervals import peak_intervals
+from .intervals import mean_intervals, peak_intervals
 from .summaries import (
     best_layer,
     cluster_extent,
@@ -23,6 +23,7 @@ __all__ = [
     "layer_contrasts",
     "layer_table",
     "map_peak",
+    "mean_intervals",
     "peak_intervals",
     "propose_bottleneck",
     "region_peak",

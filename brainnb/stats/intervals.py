@@ -1,6 +1,7 @@
 """Bootstrap intervals."""
 
 import pandas as pd
+import scipy.stats
 import xarray as xr
 
 
@@ -28,3 +29,19 @@ def peak_intervals(rho: xr.DataArray, draws: xr.DataArray) -> pd.DataFrame:
         rows[curve.layer.item()] = [curve.max().item(), *fits, peak_ms, *latencies_ms]
     columns = ["peak_rho", "rho_low", "rho_high", "latency_ms", "latency_low_ms", "latency_high_ms"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("layer")
+
+
+def mean_intervals(scores: pd.DataFrame) -> pd.DataFrame:
+    """The mean over people of each column, with its 95% interval from the t distribution.
+
+    Parameters
+    ----------
+    scores : DataFrame, person x layer
+
+    Returns
+    -------
+    DataFrame
+        A row for each layer: ``mean``, ``low`` and ``high``.
+    """
+    low, high = scipy.stats.ttest_1samp(scores, 0).confidence_interval()
+    return pd.DataFrame({"mean": scores.mean(), "low": low, "high": high})

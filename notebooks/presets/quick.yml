@@ -9,7 +9,7 @@ nagamine_epochs: 6
 n_people: 8
 sample_rate_hz: 100
 mask: [transversetemporal, superiortemporal]
-planted_strength: 2.25
+planted_strength: 4
 first_latency_ms: 0
 latency_step_ms: 20
 last_latency_ms: 200

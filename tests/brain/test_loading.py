@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 from oracle import random_responses
 
-from brainnb import brain, models, speech
+from brainnb import brain, exercises, models, speech
 from brainnb.brain import studies
 
 
@@ -32,22 +32,28 @@ def test_one_person_is_a_study_unless_picked_from_several(tmp_path):
 def test_the_control_differs_from_the_study_only_once_an_effect_starts(simulation):
     study = brain.load_study(None, n_stimuli=6, simulation=simulation)
     assert study.simulated and len(study.stimuli) == 6 and len(study.effects) == 2
-    change = abs(study.people["sub-02"] - brain.unplanted(study, simulation)["sub-02"])
+    before = set(simulation.cache.folders[0].glob("*scratch*"))
+    with brain.unplanted(study, simulation) as control:
+        change = abs(study.people["sub-02"] - control["sub-02"])
+    assert set(simulation.cache.folders[0].glob("*scratch*")) == before
     first_ms = change.time_ms[change.max(["stimulus", "site"]) > 0].min()
     assert 0 <= first_ms - min(effect.latency_ms for effect in study.effects) <= 10
 
 
 def test_an_exported_study_is_the_same_and_hides_its_truth(simulation, tmp_path):
     study = brain.load_study(None, n_stimuli=6, simulation=simulation)
-    brain.export_study(study.folder, tmp_path / "exam")
+    exercises.hand_out(study, tmp_path / "exam")
     exported = brain.load_study(tmp_path / "exam")
     assert exported.simulated and not exported.effects
     xr.testing.assert_equal(exported.people["sub-01"], study.people["sub-01"])
-    files = sorted(file for file in (tmp_path / "exam").rglob("*") if file.is_file())
+    layers = models.load_activations(tmp_path / "exam/activations.nc")
+    assert list(layers) == list(study.planted_layers)
+    files = sorted((tmp_path / "exam/responses").iterdir())
     assert [file.name for file in files] == ["sub-01.nc", "sub-02.nc"]
     # Nothing but the sensors' values tells a planted study from its control.
-    control = brain.unplanted(study, simulation)["sub-01"]
+    with brain.unplanted(study, simulation) as people:
+        control = people["sub-01"].compute()
     assert exported.people["sub-01"].copy(data=control.values).identical(control)
     assert not any(b"secret" in file.read_bytes() for file in files)
     with pytest.raises(ValueError, match="exists already"):
-        brain.export_study(study.folder, tmp_path / "exam")
+        exercises.hand_out(study, tmp_path / "exam")

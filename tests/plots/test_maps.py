@@ -52,7 +52,7 @@ SITES = {
 def made_up_test(sites):
     """Layer B has a bump around one site, at 20 ms."""
     centre, nearness = len(sites) // 3, np.eye(len(sites))[len(sites) // 3]
-    nearness += brain.patches(sites, 15 if brain.is_on_cortex(sites) else 35)[[centre]].toarray()[0]
+    nearness += brain.patches(sites, brain.patch_radius_mm(sites, 15, 35))[[centre]].toarray()[0]
     rho = np.random.default_rng(0).normal(0, 0.005, (2, len(sites), 5))
     rho[1] += np.outer(nearness, [0, 0.03, 0.05, 0.03, 0])
     axes = ("layer", "site", "latency_ms")

@@ -22,11 +22,14 @@ class Effect(NamedTuple):
         The vertex at the centre, such as "lh-1234".
     latency_ms : float
         How long after each frame the cortex follows it.
+    strength : float
+        Its size at the sensors, as a multiple of the study's.
     """
 
     layer: str
     site: str
     latency_ms: float
+    strength: float = 1
 
 
 def central_site(region: str) -> str:
@@ -43,15 +46,30 @@ def central_site(region: str) -> str:
         The vertex's name.
     """
     sites = cortex_sites(region)
-    points_mm = positions_mm(sites)
-    return str(sites.values[np.linalg.norm(points_mm - points_mm.mean(axis=0), axis=1).argmin()])
+    return _nearest_site(sites, positions_mm(sites).mean(axis=0))
 
 
-def usual_effects(early: str = "L3", late: str = "L7") -> list[Effect]:
-    """An early layer in the left Heschl's gyrus, and a late one in the right superior temporal."""
+def _nearest_site(sites: xr.DataArray, point_mm: np.ndarray) -> str:
+    return str(sites.values[_distances_mm(sites, point_mm).argmin()])
+
+
+def _distances_mm(sites: xr.DataArray, point_mm: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(positions_mm(sites) - point_mm, axis=1)
+
+
+def usual_effects(layers: Iterable[str]) -> list[Effect]:
+    """A network's input, first hidden layer and last, each later and further forward.
+
+    The second is on the right, where it cannot leak into the others. At these strengths each
+    leaves a peak rho near 0.035, and no layer is significant everywhere.
+    """
+    names = list(layers)
+    middle = _nearest_site(cortex_sites("superiortemporal-rh"), np.array([58, -5, -5]))
+    front = _nearest_site(cortex_sites("superiortemporal-lh"), np.array([-48, 12, -20]))
     return [
-        Effect(early, central_site("transversetemporal-lh"), 80),
-        Effect(late, central_site("superiortemporal-rh"), 170),
+        Effect(names[0], central_site("transversetemporal-lh"), 40, 0.38),
+        Effect(names[1], middle, 120, 0.52),
+        Effect(names[-2], front, 200, 0.48),
     ]
 
 
@@ -74,7 +92,8 @@ def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:
     Parameters
     ----------
     rho : DataArray, layer x site x latency_ms
-        The mean fit. If it lacks the planted layer, its best one is used.
+        The mean fit. If it lacks a planted layer, its best one is used, among the sites that are
+        nearer to that effect than to any other.
     effects : list of Effect
 
     Returns
@@ -84,10 +103,14 @@ def recovery(rho: xr.DataArray, effects: list[Effect]) -> pd.DataFrame:
         from the planted site to the peak, and ``error_ms`` is how much later the peak is.
     """
     cortex, rows = cortex_sites("all"), []
-    for effect in effects:
-        planted = cortex.sel(site=effect.site)
-        own = rho.isel(site=rho.hemisphere.values == planted.hemisphere.item())
-        own = own.sel(layer=[effect.layer]) if effect.layer in own.layer else own
+    centres = [cortex.sel(site=effect.site) for effect in effects]
+    gaps_mm = np.array([_distances_mm(rho.site, positions_mm(centre)) for centre in centres])
+    for number, (effect, planted) in enumerate(zip(effects, centres, strict=True)):
+        is_there = rho.hemisphere.values == planted.hemisphere.item()
+        if effect.layer in rho.layer:
+            own = rho.sel(layer=[effect.layer]).isel(site=is_there)
+        else:
+            own = rho.isel(site=is_there & (gaps_mm.argmin(axis=0) == number))
         if not own.notnull().any():
             continue
         peak = own.isel(own.argmax(...))  # type: ignore[arg-type]

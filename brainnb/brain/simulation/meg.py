@@ -1,6 +1,6 @@
 """A simulated MEG study: planted activity and noise, through a real forward model and back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import mne
@@ -52,7 +52,7 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
 
     def build(folder: Path) -> None:
         info, sites = neuromag_info(), cortex_sites("all")
-        forward = template_forward(info, cache)
+        forward = template_forward(info)  # large, and not needed again
         fixed = mne.convert_forward_solution(forward, force_fixed=True, verbose="error")
         gain = fixed["sol"]["data"]
         levels = np.array([_SENSOR_NOISE[kind] for kind in info.get_channel_types()])
@@ -108,7 +108,9 @@ def simulate_sensors(
         frames /= np.sqrt(frames.var(axis=0).mean(axis=0)) + 1e-30
         near = _near(head.site, effect.site)
         fields = head.gain.values[near].T @ random.standard_normal((len(near), layer.sizes["node"]))
-        fields *= strength * _SIGNAL_TO_NOISE / np.linalg.norm(np.linalg.solve(colour, fields))
+        whitened = np.linalg.solve(colour, fields) @ (frames - frames.mean(axis=0))
+        size = np.sqrt(np.square(whitened).sum(axis=1).mean()) + 1e-30
+        fields *= strength * effect.strength * _SIGNAL_TO_NOISE / size
         centres_ms = layer.frame_ms.values + layer.attrs.get("length_ms", 0) / 2 + effect.latency_ms
         sensors += (fields @ frames).astype(np.float32) @ _interpolation(centres_ms, times_ms)
     coords = {"stimulus": stimuli, "channel": head.channel.values, "time_ms": times_ms}
@@ -129,9 +131,8 @@ def _interpolation(knots_ms: np.ndarray, times_ms: np.ndarray) -> np.ndarray:
     return np.maximum(0, 1 - np.abs(knots_ms[:, None] - times_ms) / step_ms).astype(np.float32)
 
 
-def simulated_people(n_people: int, seed: int) -> Iterator[tuple[str, np.random.Generator]]:
-    for number in jobs.progress(range(1, n_people + 1), "Simulating"):
-        yield f"sub-{number:02d}", np.random.default_rng([seed, number])
+def simulated_people(n_people: int, seed: int) -> list[tuple[str, np.random.Generator]]:
+    return [(f"sub-{n:02d}", np.random.default_rng([seed, n])) for n in range(1, n_people + 1)]
 
 
 def simulate_study(
@@ -175,12 +176,19 @@ def simulate_study(
     def build(folder: Path) -> None:
         head = template_head(cache)
         times_ms = np.arange(-150, 600, 1000 / sample_rate_hz)
-        for name, random in simulated_people(n_people, seed):
+        kernel = head.kernel.sel(site=sites.values)
+
+        def simulate(person: tuple[str, np.random.Generator]) -> None:
+            name, random = person
             sensors = simulate_sensors(
                 head, activations, effects, times_ms, random, strength, n_repetitions
             )
             sensors = sensors if n_repetitions > 1 else sensors.squeeze("repetition")
-            write_person(folder / f"{name}.nc", sensors, head.kernel.sel(site=sites.values))
+            write_person(folder / f"{name}.nc", sensors, kernel, in_16_bits=True)
+
+        n_trials = n_repetitions * len(words)
+        n_threads = jobs.n_workers(16 * n_trials * head.sizes["channel"] * len(times_ms))
+        list(jobs.on_threads(simulate, simulated_people(n_people, seed), "Simulating", n_threads))
 
     planted = [[effect, activations[effect.layer]] for effect in effects]
     words = next(iter(activations.values())).stimulus.values

@@ -102,7 +102,9 @@ def _place(keys: np.ndarray, middle: float, knots: np.ndarray, places: np.ndarra
     """No step here can swap two values. Returns how many lie beyond the ends."""
     slopes, narrow, n_beyond = np.empty(5, np.float32), np.empty(_CHUNK, np.float32), np.int32(0)
     for piece in range(5):
-        slopes[piece] = 31.99 * len(keys) * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1.0)
+        slopes[piece] = (
+            31.99 * len(keys) * _SHARES[piece] / max(knots[piece + 1] - knots[piece], 1.0)
+        )
     k0, k1, k2, k3, k4, k5 = knots[0], knots[1], knots[2], knots[3], knots[4], knots[5]
     s0, s1, s2, s3, s4 = slopes[0], slopes[1], slopes[2], slopes[3], slopes[4]
     for first in range(0, len(keys), _CHUNK):
