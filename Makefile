@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The PyTorch release that CI tests; `make run TORCH=torch` takes the newest.
 TORCH ?= torch==2.13.0
 
-.PHONY: run lab test lint docs
+.PHONY: run lab test lint docs site
 
 run: .venv/installed
 	$(BIN)/brainnb run
@@ -21,6 +21,10 @@ lint: .venv/installed-dev
 
 docs: .venv/installed-dev
 	$(BIN)/mkdocs build --strict
+
+site: .venv/installed-dev
+	$(BIN)/brainnb run 1 2 3 4 5 6 7 8 9 10
+	BRAINNB_SITE_RESULTS=results $(BIN)/mkdocs build --strict
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

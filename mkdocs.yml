@@ -2,6 +2,8 @@ site_name: brainnb
 theme:
   name: readthedocs
   highlightjs: false
+hooks:
+  - scripts/site_notebooks.py
 plugins:
   - search
   - mkdocstrings:

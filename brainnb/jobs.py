@@ -24,6 +24,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 _PR_SET_PDEATHSIG = 1
 _BYTES_FOR_A_JOB = 1.5e9
+_POOL_NAME = "brainnb-worker"
 
 
 def n_cores() -> int:
@@ -85,9 +86,12 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
 
 def child_environment() -> dict[str, str]:
     """The environment for a kernel, or for a server that starts kernels."""
-    # PyTorch's idle threads spin for milliseconds by default. If anything else wants a core, that
-    # slows the training of a small network twentyfold.
-    return {"GOMP_SPINCOUNT": "2000"} | dict(os.environ)
+    # PyTorch's and OpenBLAS's idle threads spin for many milliseconds by default. If anything else
+    # wants a core, that slows the training of a small network twentyfold.
+    spinning = {"GOMP_SPINCOUNT": "2000", "OPENBLAS_THREAD_TIMEOUT": "16"}
+    # glibc would hand each freed array back to the system, and fetch the next one page by page.
+    keeping = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+    return spinning | keeping | dict(os.environ)
 
 
 def is_watched_notebook() -> bool:
@@ -118,8 +122,14 @@ def progress(
 ) -> Iterable[Item]:
     """Show a progress bar once the loop has run for a few seconds."""
     bar = _CellBar if is_watched_notebook() else tqdm
-    is_hidden = not description or bool(multiprocessing.parent_process())  # a worker's is noise
+    is_hidden = not description or _is_worker()
     return bar(items, description, total, leave=False, delay=3, mininterval=1, disable=is_hidden)
+
+
+def _is_worker() -> bool:
+    """Whoever shares out the work shows its progress."""
+    is_in_pool = threading.current_thread().name.startswith(_POOL_NAME)
+    return is_in_pool or bool(multiprocessing.parent_process())
 
 
 def on_threads(
@@ -133,7 +143,7 @@ def on_threads(
 
     def outcomes() -> Iterator[Outcome]:
         # Only a few items run ahead of the consumer, so finished ones never pile up in memory.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads, _POOL_NAME) as pool:
             pending = []
             for item in items:
                 pending.append(pool.submit(function, item))

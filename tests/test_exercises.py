@@ -52,6 +52,14 @@ def test_right_answers_pass_and_near_misses_do_not(name, answer, verdict, capsys
     assert capsys.readouterr().out.startswith(verdict)
 
 
+def test_a_function_is_tried_on_the_runs_own_data_too(capsys):
+    indices = np.arange(12.0, 1, -1)
+    exercises.check("08.1", lambda values: values.argmin() / (len(values) - 1), on=(indices,))
+    assert capsys.readouterr().out == "Right. For this run, it gives 1.\n"
+    exercises.check("08.1", lambda values: values[:9].argmin() / (len(values) - 1), on=(indices,))
+    assert "yours: 0.8" in capsys.readouterr().out
+
+
 def test_a_wrong_function_is_shown_its_input_and_both_outputs(capsys):
     exercises.check("08.2", lambda kernels, strides: kernels.sum())
     lines = dict(line.strip().split(": ") for line in capsys.readouterr().out.splitlines()[1:])

@@ -113,3 +113,10 @@ def test_a_dask_worker_trains_with_all_its_cores():
             lambda _: torch.get_num_threads(), [0], scheduler=cluster.scheduler_address
         )
     assert found == [3]
+
+
+def test_jobs_side_by_side_run_in_other_processes_and_keep_their_order(monkeypatch):
+    monkeypatch.setenv("BRAINNB_THREADS", "2")
+    monkeypatch.setattr(jobs, "free_bytes", lambda: 1e11)
+    found = jobs.on_cluster(lambda n: (n, os.getpid()), [3, 4, 5], side_by_side=True)
+    assert [n for n, _ in found] == [3, 4, 5] and os.getpid() not in dict(found).values()

@@ -6,10 +6,8 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import time
 
 import mne
 import numpy as np
@@ -18,8 +16,10 @@ import pytest
 import soundfile
 import soxr
 import yaml
+from browser import explore_in_new_notebook, jupyterlab, run_all_cells
 from command import BRAINNB, NOTEBOOKS, ROOT, brainnb
 from PIL import Image
+from playwright.sync_api import expect
 from praatio import textgrid
 
 from brainnb import cli, decoding, results, speech, widgets
@@ -80,7 +80,9 @@ def test_reports_are_whole_and_solutions_are_right(folder, name):
     executed = folder.parent / "alone.ipynb" if is_alone else folder / "executed" / f"{name}.ipynb"
     cells = json.loads(executed.read_bytes())["cells"]
     solutions = [cell["outputs"] for cell in cells if "solution" in cell["metadata"]["tags"]]
-    assert [output["text"] for (output,) in solutions] == [["Right.\n"]] * len(solutions)
+    verdicts = ["".join(output["text"]) for (output,) in solutions]
+    assert [verdict[:6] for verdict in verdicts] == ["Right."] * 3
+    assert sum("For this run" in verdict for verdict in verdicts) == 1
     ((still,),) = [
         cell["outputs"] for cell in cells if "widgets.explore" in "".join(cell["source"])
     ]
@@ -95,6 +97,25 @@ def test_reports_are_whole_and_solutions_are_right(folder, name):
     assert not re.search(r"<(th|h2)>[^<]*_|<tr><td>[^<]*_", report)  # a variable's name
     index = (folder / "index.html").read_text()
     assert f"{name}/report.html" in index and "Stale" not in index
+
+
+def test_the_hierarchy_comes_back_and_the_patch_by_hand_is_the_searchlights(folder):
+    found = pd.read_csv(folder / NOTEBOOKS[3] / "recovery.csv")
+    assert found.layer.tolist() == ["FBK", "L2", "L7"] and (found.peak_ms.diff()[1:] > 0).all()
+    executed = (folder / "executed" / f"{NOTEBOOKS[3]}.ipynb").read_text("utf-8")
+    ((by_hand, theirs),) = re.findall(r"rho is ([-\d.]+)\. The searchlight gives (\S+)\.", executed)
+    assert float(by_hand) == pytest.approx(float(theirs), abs=2e-5) != 0
+
+
+def test_the_manuals_site_shows_the_executed_notebooks(folder, tmp_path):
+    environment = os.environ | {"BRAINNB_SITE_RESULTS": str(folder)}
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "-d", tmp_path]
+    subprocess.run(command, cwd=ROOT, env=environment, check=True)
+    page = (tmp_path / "notebooks" / NOTEBOOKS[3] / "index.html").read_text("utf-8")
+    pictures = re.findall(r'<img [^>]*src="([^"]+)"', page)
+    assert len(pictures) == 9 and "solved_" not in page and str(folder.parent) not in page
+    assert all((tmp_path / "notebooks" / NOTEBOOKS[3] / one).resolve().exists() for one in pictures)
+    assert f"notebooks/{NOTEBOOKS[8]}/" in (tmp_path / "index.html").read_text("utf-8")
 
 
 def test_maps_open_in_mne_and_say_that_they_are_simulated(folder):
@@ -208,9 +229,7 @@ def test_transcribing_finds_the_words_and_their_times_in_a_long_quiet_file(folde
 @pytest.fixture(scope="module")
 def lab(folder):
     """A browser page, and the address of ``brainnb lab`` on quick copies of the notebooks."""
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
+    if not shutil.which("chromium"):
         pytest.skip("chromium is not on the PATH")
     quick = yaml.safe_load((ROOT / "notebooks/presets/quick.yml").read_text())
     brainnb(folder.parent, "copy notebooks")
@@ -220,46 +239,14 @@ def lab(folder):
         own = [name for name in quick if re.search(rf"(?m)^{name}\b", "".join(cell["source"]))]
         cell["source"] += [f"\n{name} = {quick[name]!r}" for name in own]
         path.write_text(json.dumps(notebook))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = f"lab --no-browser --allow-root --ip 127.0.0.1 --port {port}"
-    options += " --IdentityProvider.token=test --LabApp.news_url=None"
-    options += " --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
-    own_settings = {
-        f"JUPYTERLAB_{kind}_DIR": str(folder.parent / ".lab") for kind in ("SETTINGS", "WORKSPACES")
-    }
-    server = subprocess.Popen(
-        [*BRAINNB, *options.split()],
-        cwd=folder.parent,
-        env=os.environ | own_settings,
-        start_new_session=True,
-    )
-    for _ in range(120):
-        with socket.socket() as client:
-            if client.connect_ex(("127.0.0.1", port)) == 0:
-                break
-        time.sleep(0.5)
-    try:
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            yield (
-                browser.new_page(viewport={"width": 1400, "height": 1300}),
-                f"http://127.0.0.1:{port}",
-            )
-    finally:
-        os.killpg(server.pid, signal.SIGTERM)
-        server.wait()
+    with jupyterlab(folder.parent) as opened:
+        yield opened
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS[2:4])
 def test_pictures_follow_the_controls_in_real_jupyterlab(lab, folder, name, tmp_path):
-    from playwright.sync_api import expect
-
     page, address = lab
-    page.goto(f"{address}/lab/tree/notebooks/{name}.ipynb?token=test&reset")
-    expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_text("Run All Cells", exact=True).click()
+    run_all_cells(page, address, name)
     page.get_by_text("Right.").last.wait_for(state="attached", timeout=400_000)
     page.get_by_role("heading", name="Save and explore", include_hidden=True).evaluate(
         "e => e.scrollIntoView()"
@@ -282,12 +269,21 @@ def test_pictures_follow_the_controls_in_real_jupyterlab(lab, folder, name, tmp_
     page.screenshot(path=tmp_path / "lab.png")
 
 
-def test_the_index_shows_a_report_inside_jupyterlab(lab):
-    from playwright.sync_api import expect
+def test_an_explorer_opens_from_a_new_notebook_and_saves_where_the_lab_began(lab, folder):
+    page, address = lab
+    explore_in_new_notebook(page, address, folder.parent, f"results/{NOTEBOOKS[3]}")
+    page.get_by_role("button", name="Save figures").click()
+    expect(page.get_by_text("Saved 3 in")).to_be_visible(timeout=60_000)
+    assert len(list(folder.parent.glob("figures/*.pdf"))) == 3
 
+
+def test_the_index_shows_a_report_inside_jupyterlab(lab):
     page, address = lab
     page.goto(f"{address}/lab/workspaces/index/tree/results/index.html?token=test")
     index = page.frame_locator(".jp-HTMLViewer iframe")
     index.get_by_text("Figures and tables").first.click(timeout=90_000)
     expect(index.get_by_alt_text("Mel filters")).to_be_visible()
+    mapping = index.locator("details", has_text="Do deeper layers come later")
+    mapping.get_by_text("Figures and tables").click()  # the report of the run in JupyterLab
+    expect(mapping.get_by_alt_text("Where each layer fits")).to_be_visible()
     expect(index.get_by_role("link", name="01 Front end")).to_have_css("pointer-events", "none")

@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 
@@ -113,10 +114,15 @@ def test_a_notebook_keeps_to_the_style(name):
     cells = json.loads((ROOT / "notebooks" / f"{name}.ipynb").read_bytes())["cells"]
     code = [cell for cell in cells if cell["cell_type"] == "code"]
     tags = [tag for cell in code for tag in cell["metadata"].get("tags", [])]
-    assert tags.count("parameters") == 1 and tags.count("solution") >= 3
+    assert tags.count("parameters") == 1 and tags.count("solution") == 3
     assert not any(cell["outputs"] for cell in code)
     shown = [cell for cell in code if "declaration" not in cell["metadata"].get("tags", [])]
     assert sum(len(cell["source"]) > 20 for cell in shown) <= 2
+    assert statistics.median(len(cell["source"]) for cell in code) <= 6
+    unsolved = [cell for cell in code if "solution" not in cell["metadata"].get("tags", [])]
+    text = "\n".join("".join(cell["source"]) for cell in unsolved)
+    assert len(re.findall(r"\bif\b", text)) <= 6
+    assert re.search(r"exercises\.check\(.*, on=", text)  # one works on the run's results
     assert all(
         part in "".join(cells[0]["source"])
         for part in ("?**", "You will learn", "Before this", "Time")
@@ -136,6 +142,43 @@ def test_no_cell_assigns_to_a_parameter(name):
     nodes = [node for cell in code for node in ast.walk(ast.parse("".join(cell["source"])))]
     names = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     assert not names & set(packaged(name).parameters)
+
+
+def spoils_itself(source):
+    """The names that a cell takes from earlier ones, and then deletes or gives a new value."""
+    statements = ast.parse(source).body
+    nested = ast.FunctionDef | ast.Lambda | ast.comprehension
+    bound, taken, spoiled = set(), set(), set()
+
+    def visit(node):
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            taken.update({node.target.id} - bound)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            taken.update({node.id} - bound)
+        elif isinstance(node, ast.Name):
+            spoiled.update({node.id} if isinstance(node.ctx, ast.Del) else {node.id} & taken)
+            bound.add(node.id)
+        if isinstance(node, ast.Assign):
+            for part in (node.value, *node.targets):
+                visit(part)
+        elif not (isinstance(node, nested) or hasattr(node, "generators")):
+            for part in ast.iter_child_nodes(node):
+                visit(part)
+
+    for statement in statements:
+        visit(statement)
+    return spoiled
+
+
+def test_a_cell_that_spoils_itself_is_noticed():
+    assert spoils_itself("a = a[1:]\nb += [1]\ndel c\nd = 1\nd += 1") == {"a", "b", "c"}
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_any_cell_can_run_twice(name):
+    cells = json.loads(packaged(name).path.read_bytes())["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    assert not set().union(*map(spoils_itself, sources))
 
 
 def test_presets_are_valid_and_every_parameter_is_in_the_manual():

@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import importlib.metadata
+import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from .lexicon import guess_pronunciation, lexicon
 from .pieces import WINDOW_MS, Piece, cut_pieces
 from .sphinx import DELAY_MS, PADDING_MS, decode, is_word, padded_samples
 
-_BATCH = 32  # utterances that share the cost of starting a decoder
+_BATCH = 16  # utterances that share the cost of starting a decoder
 _VERSION = importlib.metadata.version("pocketsphinx")
 
 
@@ -44,9 +45,7 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
     """
     cache = cache or Cache()
     todo = [utterance for utterance in corpus if utterance.alignment is None]
-    missing = [one for one in todo if not cache.find("alignment", _key(one), _align_batch)]
-    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
-    jobs.on_processes(functools.partial(_align_batch, cache), batches, "Aligning")
+    _fill_cache(todo, cache)
     found = {
         utterance: pd.DataFrame(rows, columns=COLUMNS)
         for utterance, rows in zip(todo, _align_batch(cache, todo), strict=True)
@@ -65,6 +64,13 @@ def align(corpus: list[Utterance], cache: Cache | None = None) -> list[Utterance
     ]
 
 
+def _fill_cache(corpus: Iterable[Utterance], cache: Cache) -> None:
+    todo = [one for one in corpus if one.alignment is None]
+    missing = [one for one in todo if not cache.find("alignment", _key(one), _align_batch)]
+    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
+    jobs.on_processes(functools.partial(_align_batch, cache), batches, "Aligning")
+
+
 def align_split(split: Split, cache: Cache | None = None) -> Split:
     """Align the training, validation and test parts.
 
@@ -80,6 +86,8 @@ def align_split(split: Split, cache: Cache | None = None) -> Split:
     Split
         Without the utterances that could not be aligned.
     """
+    cache = cache or Cache()
+    _fill_cache(itertools.chain(*split), cache)  # together, so that no core waits between parts
     aligned = Split(*(align(part, cache) for part in split))
     if not all(aligned):
         raise ValueError("Too few recordings fit their transcripts. Is the speech English?")

@@ -214,8 +214,9 @@ def onset_check(strength: xr.DataArray, envelope: xr.DataArray | None) -> Figure
     )
     if envelope is not None:
         sound.plot(envelope.frame_ms + 12.5, envelope, color=GREY)
-    brain.plot(strength.time_ms, strength.T, color=BLUE, alpha=0.35, linewidth=0.8)
-    brain.plot(strength.time_ms, strength.mean("subject"), color=BLUE, linewidth=2)
+    people = brain.plot(strength.time_ms, strength.T, color=BLUE, alpha=0.35, linewidth=0.8)
+    mean = brain.plot(strength.time_ms, strength.mean("subject"), color=BLUE, linewidth=2)
+    brain.legend([people[0], *mean], ["each person", "their mean"], loc="upper right")
     for axis in (sound, brain):
         axis.axvline(0, color="black", linestyle=":", linewidth=0.8)
     sound.set_ylabel("mean envelope")
@@ -257,9 +258,12 @@ def latency_by_depth(peaks: pd.DataFrame, alpha: float, planted: Sequence[Any] =
         depths = rows.layer.map(layers.index)
         faces = [colour if p < alpha else "white" for p in rows.peak_p]
         for axis, column in ((when, rows.latency_ms), (height, rows.peak_rho)):
-            axis.plot(depths, column, color=colour, linewidth=1)
             axis.scatter(depths, column, 28, faces, marker, edgecolors=colour, zorder=3)
-        keys.append(Line2D([], [], color=colour, marker=marker, label=label))
+        keys.append(Line2D([], [], color=colour, marker=marker, linestyle="", label=label))
+    highest = peaks.loc[peaks.groupby("layer", sort=False).peak_rho.idxmax()]
+    for axis, column in ((when, highest.latency_ms), (height, highest.peak_rho)):
+        axis.plot(highest.layer.map(layers.index), column, color="black", linewidth=1)
+    keys.append(Line2D([], [], color="black", linewidth=1, label="each layer's highest peak"))
     hollow = {"color": GREY, "marker": "o", "markerfacecolor": "white", "linestyle": ""}
     keys.append(Line2D([], [], label=f"hollow: not significant at {alpha:g}", **hollow))
     if known := [effect for effect in planted if effect.layer in layers]:

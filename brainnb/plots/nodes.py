@@ -23,6 +23,7 @@ from .canvas import (
     new_figure,
     plain,
     quick_figure,
+    side_legend,
 )
 
 _ROLES = {"model": BLUE, "untrained": GREY, "beside": ORANGE}
@@ -123,7 +124,9 @@ def psi_matrix(trees: tuple, by_feature: pd.DataFrame, layer: str, n_groups: int
         heatmap(axis, table, unit=unit, cmap="Greys", vmin=0, vmax=len(psi) - 1)
         label_rows(axis, table.index)
         axis.set_xticks([])
-    features.set_xlabel(f"{psi.shape[1]} nodes, in the order of the tree")
+    features.set_xlabel(
+        f"{psi.shape[1]} nodes, in the order of the tree, whose colours mark its main branches"
+    )
     return figure
 
 
@@ -265,7 +268,7 @@ def silencing(table: pd.DataFrame, layer: str) -> Figure:
         )
     axis.set_xticks(range(len(table)), table.feature)
     axis.set(xlabel="feature", ylabel="accuracy lost on its phones (points)")
-    axis.legend()
+    side_legend(axis)
     return figure
 
 

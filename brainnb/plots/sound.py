@@ -14,7 +14,8 @@ _SAMPLES_PER_MS = 16
 
 def draw_phones(axis: Axes, alignment: pd.DataFrame, highlight: str | None = None) -> None:
     """Boundaries, and above the axes the labels that have room."""
-    span_ms = np.ptp(axis.get_xlim())
+    width_in = axis.get_position().width * axis.figure.bbox.width / axis.figure.dpi
+    letter_ms = 0.065 * np.ptp(axis.get_xlim()) / width_in
     shown = alignment[alignment.start_ms < axis.get_xlim()[1]]
     axis.vlines(
         shown.start_ms[1:], 0, 1, transform=axis.get_xaxis_transform(), color=GREY, linewidth=0.4
@@ -22,7 +23,7 @@ def draw_phones(axis: Axes, alignment: pd.DataFrame, highlight: str | None = Non
     for start_ms, end_ms, phone in shown[["start_ms", "end_ms", "phone"]].to_numpy():
         if phone == highlight:
             axis.axvspan(start_ms, end_ms, color=ORANGE, alpha=0.3, linewidth=0)
-        if end_ms - start_ms > span_ms * len(phone) / 130 and end_ms <= axis.get_xlim()[1]:
+        if end_ms - start_ms > letter_ms * (len(phone) + 0.3) and end_ms <= axis.get_xlim()[1]:
             axis.text(
                 (start_ms + end_ms) / 2,
                 1.02,
@@ -106,7 +107,9 @@ def frame_input(
     """
     boxes = (0.07, 0.62, 0.56, 0.2), (0.07, 0.14, 0.56, 0.44), (0.77, 0.14, 0.14, 0.68)
     figure, (wave, mel, inputs) = quick_figure(
-        f"The frame that starts at {10 * frame} ms", (9, 3.4), *boxes
+        f"The frame at {10 * frame} ms (white line), and the sound that it hears (shaded)",
+        (9, 3.4),
+        *boxes,
     )
     draw_waveform(wave, audio, alignment)
     heatmap(mel, log_mel.T, _centres_ms(log_mel), "log power")
@@ -210,7 +213,8 @@ def band_modulations(
     deviation.plot(times_ms, deviation_hz, color=ORANGE)
     am.plot(rates_hz[1:], spectra[1:n], color=BLUE)
     fm.plot(rates_hz, spectra[n : 2 * n], color=ORANGE)
-    envelope.set(xlabel="time in the phone (ms)", ylabel="output, envelope")
+    envelope.set(xlabel="time in the phone (ms)", ylabel="amplitude")
+    envelope.set_title("the band's output (grey) and its envelope (blue)", fontsize=8)
     deviation.set(xlabel="time in the phone (ms)", ylabel="deviation (Hz)")
     am.set(xlabel="modulation rate (Hz)", ylabel="AM / mean envelope")
     fm.set(xlabel="modulation rate (Hz)", ylabel="FM (rad)")

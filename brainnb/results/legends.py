@@ -17,6 +17,7 @@ class Legend:
     question: str = ""
     captions: dict[str, str] = field(default_factory=dict)  # for a file: its title | its caption
     labels: dict[str, str] = field(default_factory=dict)  # for a headline number or a column
+    terms: str = ""  # what a reader needs to know first
 
     @classmethod
     def read(cls, opening: str, tables: str) -> "Legend":
@@ -27,7 +28,9 @@ class Legend:
         rows = {name: words.strip() for name, words in _ROW.findall(tables)}
         captions = {name: words for name, words in rows.items() if "|" in words}
         labels = {name: words for name, words in rows.items() if name not in captions}
-        return cls(title[1] if title else "", question[1] if question else "", captions, labels)
+        terms = "".join(re.findall(r"^\*\*Terms\.\*\* (.+)", tables, re.M))
+        heading = title[1] if title else "", question[1] if question else ""
+        return cls(*heading, captions, labels, terms)
 
     def caption(self, file: str) -> tuple[str, str] | None:
         """A file's title and caption; None if the legend leaves it out of the report."""

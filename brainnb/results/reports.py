@@ -69,6 +69,7 @@ def _title(folder_name: str, legend: Legend) -> str:
 def write_report(result: Result, folder_name: str, shown: Iterable[str], legend: Legend) -> None:
     """One page: the headlines, and the figures, tables and ``.txt`` files that the legend names."""
     parts = [_paragraph(legend.question), _headline_table(result, legend), _DETAILS]
+    parts += ["<h2>Terms</h2>", _paragraph(legend.terms)] if legend.terms else []
     for name in (*shown, *sorted(file.name for file in result.folder.glob("*.txt"))):
         if not (about := legend.caption(name)):
             continue

@@ -1,8 +1,5 @@
 """The rules of the notebooks on models and bands."""
 
-import ast
-import json
-
 import pytest
 from command import brainnb
 
@@ -47,13 +44,6 @@ def test_another_languages_phones_need_another_model(tmp_path):
     with pytest.raises(ValueError, match="has no output for"):
         declared("03", phone_table=str(tmp_path / "phones.csv"))
     assert declared("03", phone_table=str(tmp_path / "phones.csv"), model="nagamine", phone="x")
-
-
-@pytest.mark.parametrize("number", ["02", "03", "05", "06", "08"])
-def test_no_cell_deletes_what_an_earlier_one_needs_to_run_again(number):
-    cells = json.loads(notebooks.find(number).path.read_bytes())["cells"]
-    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    assert not any(isinstance(node, ast.Delete) for node in ast.walk(ast.parse(code)))
 
 
 def test_a_phone_that_is_too_rare_is_refused_with_those_that_are_not(workdir, split):

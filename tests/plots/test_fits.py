@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -20,3 +21,17 @@ def test_a_region_has_intervals_and_bars_and_its_best_layer_is_no_control(n_peop
     _, no_bars, band, bars = figure.axes[0].collections
     assert band.get_paths()[0].vertices[:, 1].max() == pytest.approx(0.295)
     assert not no_bars.get_paths() and [*bars.get_paths()[0].get_extents().intervalx] == [5, 15]
+
+
+def test_the_line_of_latencies_takes_each_layers_higher_peak():
+    peaks = pd.DataFrame(
+        {
+            "hemisphere": ["lh", "lh", "rh", "rh"],
+            "layer": ["L2", "FBK"] * 2,
+            "peak_rho": [0.3, 0.1, 0.2, 0.2],
+            "latency_ms": [10, 20, 30, 40],
+            "peak_p": [0.001, 0.5, 0.001, 0.001],
+        }
+    )
+    (line,) = plots.latency_by_depth(peaks, 0.01).axes[0].lines
+    assert line.get_xydata().tolist() == [[0, 10], [1, 40]]

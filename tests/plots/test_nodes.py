@@ -17,3 +17,12 @@ def test_layers_are_drawn_by_relative_depth_and_the_input_as_a_level():
         "input (log-mel)": [[0, 9], [1, 9]],
         "beside": [[0, 5], [2, 6]],
     }
+
+
+def test_a_second_models_layers_have_ticks_of_their_own():
+    layers = {"model": ["L2", "L3"], "beside": ["CNN", "T1", "T2"]}
+    rows = [(role, name, 1.0) for role, names in layers.items() for name in names]
+    table = pd.DataFrame(rows, columns=["role", "layer", "score"])
+    (axis,) = plots.by_layer(table, "score", "", "").axes
+    ticks = [[one.get_text() for one in own.get_xticklabels()] for own in (axis, *axis.child_axes)]
+    assert ticks == list(layers.values())

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from brainnb import stats
@@ -16,3 +17,9 @@ def test_peak_intervals_hold_the_spread_of_height_and_of_latency():
     assert table.index.tolist() == ["tall", "late"]
     np.testing.assert_allclose(table.loc["tall"], [0.3, 0.202, 0.398, 60, 60, 60], atol=0.005)
     np.testing.assert_allclose(table.loc["late"][3:], [100, 80, 120])
+
+
+def test_an_interval_over_people_is_students():
+    found = stats.mean_intervals(pd.DataFrame({"a": [1.0, 2, 3], "b": [0.0, 0, 3]}))
+    reach = 4.3027 * np.array([3**-0.5, 1])
+    np.testing.assert_allclose(found, np.c_[[2, 1], [2, 1] - reach, [2, 1] + reach], atol=1e-3)
