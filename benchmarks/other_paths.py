@@ -59,8 +59,8 @@ def distances_and_ceilings() -> None:
             dict.fromkeys(range(60), trials), patches, **sizes, distance=distance
         )
         report(f"Estimate for {distance}", cost["minutes"], "the truth", search(trials, distance))
-    study_s = N_PEOPLE * usual_s * 4 / len(LATENCIES_MS)
-    report(f"Ceilings of {N_PEOPLE} people, 4 windows", ceilings(4), "their searchlight", study_s)
+    ceilings_s = ceilings(len(LATENCIES_MS))
+    report(f"Ceilings of {N_PEOPLE} people", ceilings_s, "their searchlight", N_PEOPLE * usual_s)
 
 
 def model_rdms() -> None:

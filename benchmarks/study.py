@@ -1,6 +1,6 @@
 """A whole simulated study at the paper's size, from source estimates to corrected maps.
 
-    python benchmarks/study.py RESULTS_DIR WORDS_DIR    # after notebook 02; needs 6 GB of disk
+    python benchmarks/study.py RESULTS_DIR WORDS_DIR    # after notebook 02; needs 3 GB of disk
 
 16 people, 400 words at 1 kHz, both hemispheres, 8 layers, 26 latencies and 1000 sign flips.
 """
@@ -15,7 +15,6 @@ from scipy.stats import ttest_rel
 
 from brainnb import brain, models, results, rsa, speech, stats
 from brainnb.brain.simulation.effects import usual_effects
-from brainnb.rsa._engine.blocks import plan_blocks
 
 LATENCIES_MS = range(0, 251, 10)
 
@@ -48,10 +47,6 @@ def main(results_dir: Path, words_dir: str) -> None:
         for neighbour in there.columns[there.columns.get_loc(effect.layer) + np.array([-1, 1])]:
             t = ttest_rel(there[effect.layer], there[neighbour]).statistic
             print(f"where it was planted, {effect.layer} over {neighbour}: paired t = {t:.1f}")
-
-    some, started = plan_blocks(patches, 72)[0].patches, time.perf_counter()
-    rsa.searchlight_ceiling(people, rdms, patches[some], latencies_ms=LATENCIES_MS)
-    print(f"noise ceiling: {(time.perf_counter() - started) / len(some):.1f} s a patch")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def recordings(notebook: Any, stimuli: str | None) -> None:
 
 def subjects(notebook: Any) -> None:
     """One person's result is kept apart, since it may be one job of an array."""
-    if len(chosen := notebook.values["subjects"] or ()) == 1:
+    if len(chosen := notebook.values["subjects"] or []) == 1:
         notebook.own_folder(f"subject-{chosen[0]}")
 
 

@@ -44,7 +44,7 @@ def check(name: str, answer: Any, on: Sequence | None = None) -> None:
 
 
 def _judge_function(
-    answer: Callable, exercise: Exercise, inputs: list[Sequence], own: Sequence | None
+    answer: Callable, exercise: Exercise, inputs: list[tuple], own: Sequence | None
 ) -> str:
     for arguments in [*inputs, own] if own else inputs:
         # The answer gets a copy, which it may change.

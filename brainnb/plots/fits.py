@@ -264,8 +264,8 @@ def latency_by_depth(peaks: pd.DataFrame, alpha: float, planted: Sequence[Any] =
     for axis, column in ((when, highest.latency_ms), (height, highest.peak_rho)):
         axis.plot(highest.layer.map(layers.index), column, color="black", linewidth=1)
     keys.append(Line2D([], [], color="black", linewidth=1, label="each layer's highest peak"))
-    hollow = {"color": GREY, "marker": "o", "markerfacecolor": "white", "linestyle": ""}
-    keys.append(Line2D([], [], label=f"hollow: not significant at {alpha:g}", **hollow))
+    hollow = f"hollow: not significant at {alpha:g}"
+    keys.append(Line2D([], [], color=GREY, marker="o", fillstyle="none", ls="", label=hollow))
     if known := [effect for effect in planted if effect.layer in layers]:
         places = [(layers.index(effect.layer), effect.latency_ms) for effect in known]
         ring = {"markersize": 13, "markerfacecolor": "none", "label": "planted"}

@@ -1,12 +1,13 @@
 """Notebooks in kernels of their own, several at a time."""
 
-import contextlib
 import logging
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
+
+from jupyter_core.utils import run_sync
 
 from .. import jobs
 from .notebooks import SESSION_VARIABLE, Notebook
@@ -18,13 +19,14 @@ _alive: set[Any] = set()
 
 def side_by_side(
     work: Callable[[Path], object], earlier: Mapping[Path, Collection[Path]]
-) -> Iterator[Path]:
+) -> Generator[Path, None, None]:
     """Call ``work`` for each folder once its ``earlier`` ones are done, and yield it when it is.
 
     An error or an interrupt stops them all.
     """
     n_at_once = min(_MOST_AT_ONCE, jobs.n_workers(_BYTES_EACH))
-    waiting, done = list(earlier), []
+    waiting = list(earlier)
+    done: list[Path] = []
     running: dict[Future, Path] = {}
 
     def start_what_is_ready() -> None:
@@ -50,15 +52,14 @@ def side_by_side(
 
 def _kill_kernels() -> None:
     for kernel in list(_alive):
-        with contextlib.suppress(AttributeError):  # it has no process yet, or none any more
-            kernel.provisioner.process.kill()
+        if kernel.provisioner:  # it may have none yet
+            run_sync(kernel.provisioner.kill)()  # with all its workers
 
 
 def through_papermill(notebook: Notebook, output: Path, values: Mapping) -> None:
     """Run a notebook with these values, and write the executed copy to ``output``."""
     import papermill
     from jupyter_client import AsyncKernelManager
-    from jupyter_core.utils import run_sync
     from nbclient.exceptions import DeadKernelError
 
     class Kernel(AsyncKernelManager):

@@ -76,7 +76,7 @@ def _rank_rows(
     keys: np.ndarray,
     middles: np.ndarray,
     knots: np.ndarray,
-    scale: float,
+    scale: np.float32,
     words: np.ndarray,
     ranks: np.ndarray,
     outcomes: np.ndarray,
@@ -143,7 +143,7 @@ def _accumulate(halves: np.ndarray) -> None:
 
 @inner()
 def _count_below(
-    places: np.ndarray, words: np.ndarray, scale: float, ranks: np.ndarray, sharers: np.ndarray
+    places: np.ndarray, words: np.ndarray, scale: np.float32, ranks: np.ndarray, sharers: np.ndarray
 ) -> int:
     """Write the ranks, and list the values in flagged words, whose ranks are not yet right."""
     centre, fetched = np.int32(len(ranks) - 1), np.empty(_CHUNK, np.uint64)
@@ -177,7 +177,7 @@ def _settle(
     places: np.ndarray,
     halves: np.ndarray,
     sharers: np.ndarray,
-    scale: float,
+    scale: np.float32,
     ranks: np.ndarray,
 ) -> int:
     """Compare each sharer with the earlier ones of its word, which form a linked list."""
