@@ -67,7 +67,7 @@ def cortex(result: Result) -> Explorer:
         return maps.one_map(picture, values, marks, title, scale, [site], reuse=reuse)
 
     def course_view(layer: str, site: str, reuse: Figure | None) -> Figure:
-        title = f"Site {site}, with {layer} in bold"
+        title = f"Site {site} (ringed), with {layer} in bold"
         return fits.time_course(test.rho.sel(site=site), title, layer, reuse)
 
     def rdm_view(

@@ -35,7 +35,9 @@ def predictions(result: Result) -> Explorer:
 
     def lag_view(layer: str, site: str, person: str, reuse: Figure | None) -> Figure:
         curves = scores_of(person).lag_r.sel(site=site, layer=layers).rename(lag_ms="latency_ms")
-        figure = fits.time_course(curves, f"Site {site}, with {layer} in bold", layer, reuse)
+        figure = fits.time_course(
+            curves, f"Site {site} (ringed), with {layer} in bold", layer, reuse
+        )
         figure.axes[0].set(xlabel="centre of the window of lags (ms)", ylabel=UNIT)
         return figure
 

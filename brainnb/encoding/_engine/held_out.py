@@ -74,9 +74,11 @@ class HeldOut:
                 np.unique(fixed[list(pair)]), range(len(alphas))
             ):
                 penalties = np.where(self._is_control, control_alpha, alphas[number])
-                weights = training.weights(penalties) * (1 + float(penalties.min()))
-                for outer, other in zip(pair, inner[::-1], strict=True):
-                    scores[number, outer] += other.r(weights) * (fixed[outer] == control_alpha)
+                is_own = fixed[list(pair)] == control_alpha  # outer fold x site
+                sites = np.flatnonzero(is_own.any(axis=0))
+                weights = training.weights(penalties, sites) * (1 + float(penalties.min()))
+                for outer, other, own in zip(pair, inner[::-1], is_own, strict=True):
+                    scores[number, outer, sites] += other.r(weights, sites) * own[sites]
         by_person = np.add.reduceat(scores, np.cumsum([0, *self._n_sites[:-1]]), axis=2)
         return alphas[by_person.argmax(axis=0)].repeat(self._n_sites, axis=1)
 

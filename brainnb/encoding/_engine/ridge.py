@@ -60,12 +60,12 @@ class _Covariances:
         np.fill_diagonal(triangle, self.xx.diagonal() / 2)
         return triangle.T
 
-    def r(self, weights: np.ndarray) -> np.ndarray:
+    def r(self, weights: np.ndarray, sites: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Each site's correlation with its prediction; 0 where either is constant."""
         multiply = linalg.get_blas_funcs("trmm", [weights])
         variance = np.einsum("sc,sc->s", multiply(2, self._triangle, weights.T).T, weights)
-        product = variance * self.yy
-        r = np.einsum("sc,sc->s", self.yx, weights) / np.sqrt(
+        product = variance * self.yy[sites]
+        r = np.einsum("sc,sc->s", self.yx[sites], weights) / np.sqrt(
             np.where(product > 0, product, np.inf)
         )
         return r.clip(-1, 1)
