@@ -24,7 +24,6 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 _PR_SET_PDEATHSIG = 1
 _BYTES_FOR_A_JOB = 1.5e9
-_POOL_NAME = "brainnb-worker"
 
 
 def n_cores() -> int:
@@ -122,14 +121,8 @@ def progress(
 ) -> Iterable[Item]:
     """Show a progress bar once the loop has run for a few seconds."""
     bar = _CellBar if is_watched_notebook() else tqdm
-    is_hidden = not description or _is_worker()
+    is_hidden = not description or bool(multiprocessing.parent_process())  # a worker's is noise
     return bar(items, description, total, leave=False, delay=3, mininterval=1, disable=is_hidden)
-
-
-def _is_worker() -> bool:
-    """Whoever shares out the work shows its progress."""
-    is_in_pool = threading.current_thread().name.startswith(_POOL_NAME)
-    return is_in_pool or bool(multiprocessing.parent_process())
 
 
 def on_threads(
@@ -143,7 +136,7 @@ def on_threads(
 
     def outcomes() -> Iterator[Outcome]:
         # Only a few items run ahead of the consumer, so finished ones never pile up in memory.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads, _POOL_NAME) as pool:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
             pending = []
             for item in items:
                 pending.append(pool.submit(function, item))

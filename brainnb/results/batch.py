@@ -1,11 +1,13 @@
 """Bringing notebooks' results up to date, and finding or making the results that they need."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from tqdm import tqdm
 
 from ..store import beside
 from . import format1, notebooks, publishing
@@ -45,15 +47,14 @@ def run_notebooks(names: Iterable[str], given: Mapping[str, Any]) -> list[Result
     }
     executed: dict[Path, Path] = {}
 
-    def renew(folder: Path) -> None:
+    def prepare(folder: Path) -> Callable[[], object]:
         declaration, result = wanted[folder], Result(folder)
         needed = meet_needs(declaration, given)
         if reason := why_run(result, declaration) or _other_upstream(result, needed):
-            executed[folder] = _execute(declaration, given, reason)
-        else:
-            print(f"{folder.name} is up to date.\n", end="")
+            return lambda: executed.update({folder: _execute(declaration, given, reason)})
+        return lambda: _say(f"{folder.name} is up to date.")
 
-    with contextlib.closing(side_by_side(renew, earlier)) as finished:
+    with contextlib.closing(side_by_side(prepare, earlier)) as finished:
         for folder in finished:
             if folder in executed:
                 write_executed_page(executed[folder])
@@ -188,8 +189,7 @@ def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) ->
     notebook, result = declaration.notebook, result_of(declaration)
     require_room(declaration)
     notes = notes_on(declaration, meet_needs(declaration, given), given)
-    lines = [f"Running {result.folder.name}: {reason}.\n", *(f"  {note}\n" for note in notes)]
-    print("".join(lines), end="", flush=True)  # in one piece, since others may print too
+    _say("\n  ".join([f"Running {result.folder.name}: {reason}.", *notes]))
     # Other notebooks' values go in too, for the results that this one needs.
     values = {name: declaration.values.get(name, value) for name, value in given.items()}
     folder = declaration.results_dir / "executed"
@@ -213,6 +213,11 @@ def _execute(declaration: Declaration, given: Mapping[str, Any], reason: str) ->
     if _written_ns(result) == written_before:
         raise RuntimeError(f"{notebook.name} ran to its end, but run.finish left no new result.")
     return executed
+
+
+def _say(text: str) -> None:
+    tqdm.write(text)  # above the bars of other notebooks
+    sys.stdout.flush()
 
 
 def _written_ns(result: Result) -> int | None:

@@ -18,11 +18,12 @@ _alive: set[Any] = set()
 
 
 def side_by_side(
-    work: Callable[[Path], object], earlier: Mapping[Path, Collection[Path]]
+    prepare: Callable[[Path], Callable[[], object]], earlier: Mapping[Path, Collection[Path]]
 ) -> Generator[Path, None, None]:
-    """Call ``work`` for each folder once its ``earlier`` ones are done, and yield it when it is.
+    """Do each folder's work once its ``earlier`` ones are done, and yield it when it is.
 
-    An error or an interrupt stops them all.
+    ``prepare`` gives that work. It runs in this thread, where an interrupt can end a wait for
+    another program's lock. An error or an interrupt stops all work.
     """
     n_at_once = min(_MOST_AT_ONCE, jobs.n_workers(_BYTES_EACH))
     waiting = list(earlier)
@@ -33,7 +34,7 @@ def side_by_side(
         ready = [folder for folder in waiting if set(earlier[folder]) <= set(done)]
         for folder in ready[: n_at_once - len(running)]:
             waiting.remove(folder)
-            running[pool.submit(work, folder)] = folder
+            running[pool.submit(prepare(folder))] = folder
 
     with ThreadPoolExecutor(n_at_once) as pool:
         try:

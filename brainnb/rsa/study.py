@@ -18,7 +18,6 @@ from .rdms import with_model_axes
 from .search import searchlight
 
 _HASHED_AT_ONCE = 2**24
-_FEW_PAIRS = 5000
 
 
 def fit_study(
@@ -55,10 +54,7 @@ def fit_study(
     key = fingerprint(models, patches, options)
     fit = functools.partial(_fit_person, models, patches, options | {"device": device}, cache, key)
     labelled = [one.assign_coords(subject=name) for name, one in with_same_sites(people).items()]
-    if scheduler or device != "cpu" or models.sizes["pair"] > _FEW_PAIRS:
-        fits = jobs.on_cluster(fit, labelled, "People", scheduler)
-    else:  # reading and saving take a third of so small a fit, so two people overlap
-        fits = list(jobs.on_threads(fit, labelled, "People", min(2, jobs.n_workers(2e9))))
+    fits = jobs.on_cluster(fit, labelled, "People", scheduler)
     stacked = xr.concat(
         fits, xr.Variable("subject", list(people)), coords="minimal", compat="override"
     )
