@@ -189,6 +189,13 @@ def test_other_models_keep_their_own_results(folder, data):
     assert fingerprint(folder / NOTEBOOKS[2]) == before
 
 
+def test_a_contest_by_encoding_takes_words_that_outlast_their_trials(folder, tmp_path):
+    given = f"-p measure encoding -p pretrained envelope -p inputs_dir {folder} -p n_people 2"
+    brainnb(tmp_path, f"run 8 -f quick {given} -p region transversetemporal-lh")
+    found = results.Result(tmp_path / "results" / NOTEBOOKS[7]).summary
+    assert found["r_dnn"] > found["r_envelope"]
+
+
 def test_a_time_delay_network_lives_beside_bn7_and_is_a_model(folder):
     before = fingerprint(folder / NOTEBOOKS[1])
     printed = brainnb(folder.parent, "run 3 -f quick -p model tdnn -p beside dnn -p n_layers 4")

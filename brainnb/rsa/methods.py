@@ -156,11 +156,12 @@ def methods_paragraph(
     frames_ms, latencies_ms = models.frame_ms.values, test.latency_ms.values
     responses = "Simulated responses" if simulated else "Responses"
     who = "one person" if test.n_people == 1 else f"{test.n_people} people"
+    layers = "one layer" if models.sizes["layer"] == 1 else f"{models.sizes['layer']} layers"
     drawn = "stimuli" if test.n_people == 1 else "people and stimuli"
     n_stimuli, name = used["n_stimuli"], Path(used["model"] or "dnn").name
     return (
         f"{responses} of {who} to {n_stimuli} stimuli were compared with "
-        f"{models.sizes['layer']} layers of the model {name} by spatiotemporal searchlight "
+        f"{layers} of the model {name} by spatiotemporal searchlight "
         "representational similarity analysis (Wingfield et al., 2022), in brainnb. Model RDMs "
         f"held {used['model_distance']} distances between stimuli, for {len(frames_ms)} frames "
         f"from {frames_ms[0]:g} to {frames_ms[-1]:g} ms. {_sites(used, test)} Each person's brain "

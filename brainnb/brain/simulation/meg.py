@@ -6,7 +6,6 @@ from pathlib import Path
 import mne
 import numpy as np
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from ... import jobs
 from ...store import Cache, write_netcdf
@@ -69,8 +68,7 @@ def template_head(cache: Cache | None = None) -> xr.Dataset:
         write_netcdf(xr.Dataset(variables), folder / "head.nc")
 
     cache = cache or Cache()
-    with threadpool_limits(1, "blas"):  # more gain little, and take twice as long on a busy machine
-        folder = cache.get("head", _BACKGROUND_SHARE, build)
+    folder = cache.get("head", _BACKGROUND_SHARE, build)
     return xr.load_dataset(folder / "head.nc", engine="h5netcdf")
 
 
