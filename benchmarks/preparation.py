@@ -1,6 +1,7 @@
 """Time and peak memory of notebook 07 on one large MEG recording: 600 trials, 306 channels, 1 kHz.
 
-Usage: python benchmarks/preparation.py SCRATCH_FOLDER [NAME=VALUE ...], with 07's parameters.
+Usage: python benchmarks/preparation.py SCRATCH_FOLDER [NAME=VALUE ...], with 07's parameters,
+such as template_head=true.
 The signals are noise, and take 1.2 GB in the scratch folder.
 """
 

@@ -15,7 +15,6 @@ from scipy.stats import rankdata, zscore
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from brainnb import brain, rsa
-from brainnb.rsa._engine import blocks, kernels, ranking
 
 LATENCIES_MS = range(0, 251, 10)
 
@@ -51,6 +50,9 @@ def study(
 
 def main() -> None:
     import mne_rsa
+
+    # Not at the top, since other releases borrow this file's study.
+    from brainnb.rsa._engine import blocks, kernels, ranking
 
     patches = brain.patches(brain.cortex_sites("auditory-lh"))
     n_sites = patches.shape[0]

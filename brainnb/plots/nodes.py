@@ -155,6 +155,7 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
         title, n_rows, n_columns, size=(4.5 + 1.7 * n_columns, 0.6 + 2.3 * n_rows), squeeze=False
     )
     layers = list(table.layer[table.role == table.role.iloc[0]].unique())
+    title_pad = None
     for axis, (labelling, rows) in zip(axes.flat, panels.items(), strict=False):
         for colour, (role, own) in zip(itertools.cycle(COLOURS), rows.groupby("role", sort=False)):
             if role == "input":
@@ -169,6 +170,7 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
             if role == "beside" and list(own.layer) != layers:
                 top = axis.secondary_xaxis("top", color=colour)
                 top.set_xticks(depths, map(plain, own.layer), fontsize=7, rotation=90)
+                title_pad = 14 + 5 * max(len(plain(name)) for name in own.layer)
             if "low" in own:
                 axis.fill_between(depths, own.low, own.high, color=colour, alpha=0.2, linewidth=0)
         if rows[value].isna().all():
@@ -177,7 +179,8 @@ def by_layer(table: pd.DataFrame, value: str, title: str, unit: str) -> Figure:
             )
             axis.set_yticks([])
         axis.set_xticks(range(len(layers)), map(plain, layers), rotation=90 * (len(layers) > 8))
-        axis.set(title=labelling, xlabel="layer", ylabel=unit)
+        axis.set_title(labelling, pad=title_pad)
+        axis.set(xlabel="layer", ylabel=unit)
     for axis in axes.flat[len(panels) :]:
         axis.axis("off")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center")

@@ -26,7 +26,7 @@ from .rdms import with_model_axes
 from .study import window_starts_ms
 
 _WINDOWS_AT_ONCE = 4  # read for everyone
-_MOST_BLOCKS_HELD = 4  # everyone's ranks may take this many times a block's usual memory
+_MOST_BLOCKS_HELD = 8  # everyone's ranks may take this many times a block's usual memory
 
 
 def noise_ceiling(

@@ -60,11 +60,11 @@ def _with_ranks(ordered: np.ndarray) -> float:
     product = ties = 0.0
     previous, n_tied, own_of_tied = -1, 0, 0
     for place in range(n):
-        pooled, own = ordered[place] >> _OWN_BITS, ordered[place] % 2**_OWN_BITS
+        pooled, own = ordered[place] >> _OWN_BITS, ordered[place] & 2**_OWN_BITS - 1
         own -= 2 ** (_OWN_BITS - 1)
         # A value that joins a tie lifts the others' ranks by a half, and lowers its own.
-        is_tied = pooled == previous
-        n_tied, own_of_tied = is_tied * n_tied, is_tied * own_of_tied
+        kept = -np.int64(pooled == previous)  # a mask, since a branch would be mispredicted
+        n_tied, own_of_tied = kept & n_tied, kept & own_of_tied
         product += own * (2 * place - n_tied - (n - 1)) + own_of_tied
         ties += n_tied * (n_tied + 1)
         previous, n_tied, own_of_tied = pooled, n_tied + 1, own_of_tied + own
