@@ -8,7 +8,7 @@ import numpy as np
 from searchlight import seconds, study
 
 from brainnb import brain, rsa
-from brainnb.brain.cortex import positions_mm
+from brainnb.brain.sensors import positions_mm
 
 LATENCIES_MS = range(0, 100, 10)
 

@@ -103,6 +103,19 @@ def test_importing_changes_no_setting():
     subprocess.run([sys.executable, "-c", IMPORTING, *arguments], env=environment, check=True)
 
 
+def test_the_benchmarks_name_only_what_exists():
+    for file in (ROOT / "benchmarks").glob("*.py"):
+        tree, imported = ast.parse(file.read_text("utf-8")), {}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("brainnb"):
+                exec(ast.unparse(node), imported)
+        for node in ast.walk(tree):
+            is_module = isinstance(node, ast.Attribute) and ast.unparse(node.value) in imported
+            # A benchmark may have a variable named "models" too.
+            if is_module and ast.unparse(node.value) != "models":
+                assert hasattr(imported[ast.unparse(node.value)], node.attr), (file, node.attr)
+
+
 def test_the_analyses_load_no_notebook_machinery():
     program = "import sys; from brainnb import rsa, speech, stats; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()

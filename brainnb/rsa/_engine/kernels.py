@@ -7,14 +7,13 @@ is float64, so the running sums do not drift. Squared differences add over sites
 and take the products' place for Euclidean distances.
 """
 
-import numba
 import numpy as np
 from numba import uint64
 
 from .blocks import Block, Tour
 from .definition import correlation_distances, euclidean_distances
 from .ranking import KEYS_PER_UNIT
-from .simd import LANES, fence, inner, load, prefetch, spread, store, stream
+from .simd import LANES, fence, inner, kernel, load, prefetch, spread, store, stream
 from .tiles import PANEL_TILES, TILE, Layout, layout_of
 
 # Adding this to a smaller double, and taking it away again, rounds that to a whole number.
@@ -134,7 +133,7 @@ def _packed(
     return packed, moments, scratch.block.members[:, ~is_finite].sum(axis=1) == 0
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _shared_offsets(window: np.ndarray) -> np.ndarray:
     """An offset that all of a word's values share changes no correlation, and costs digits."""
     offsets = np.empty(len(window))
@@ -147,7 +146,7 @@ def _shared_offsets(window: np.ndarray) -> np.ndarray:
     return offsets
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _successive_squares(packed: np.ndarray, tour: Tour, n_words: int) -> np.ndarray:
     """A sample of squared distances, patch x word: from each word to the one before it."""
     by_site = np.zeros((packed.shape[1], n_words))
@@ -167,7 +166,7 @@ def _successive_squares(packed: np.ndarray, tour: Tour, n_words: int) -> np.ndar
     return by_patch
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _pack(
     window: np.ndarray,
     offsets: np.ndarray,
@@ -198,7 +197,7 @@ def _pack(
                     packed[group, place, :, word - group * LANES] = 0
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _scales(
     moments: np.ndarray,
     n_values: np.ndarray,
@@ -226,7 +225,7 @@ def _scales(
             scales[group, patch, 1, lane] = sums[word] * inverse_norm / np.sqrt(max(n, 1))
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _fill(
     packed: np.ndarray,
     scales: np.ndarray,

@@ -4,11 +4,10 @@ Values are spread evenly over 32 times as many places, each of which is one bit.
 then the number of set bits below its own. The few that share a place are compared directly.
 """
 
-import numba
 import numpy as np
 from numba import uint32, uint64
 
-from .simd import count_bits, inner, lowest_bit, prefetch, top_bits
+from .simd import count_bits, inner, kernel, lowest_bit, prefetch, top_bits
 
 # Distances are ranked as whole multiples of 1e-12, so that rounding error breaks no true tie.
 KEYS_PER_UNIT = 1e12
@@ -51,8 +50,9 @@ def rank_keys(keys: np.ndarray, ranks: np.ndarray) -> None:
     n = ranks.shape[1]
     # What turns doubled ranks, from 0 and without ties, into centred ranks of length one.
     scale = np.float32(1 / np.sqrt(max(n**3 - n, 1) / 3))
-    outcomes = np.empty(len(keys), np.uint32)
-    _rank_rows(keys, *_pieces(keys[:, :n]), scale, np.empty(n + 1, np.uint64), ranks, outcomes)
+    # A word has two halves. The first counts its values, and the second has a bit for each place.
+    words, outcomes = np.empty(n + 1, np.uint64), np.empty(len(keys), np.uint32)
+    _rank_rows(keys, *_pieces(keys[:, :n]), scale, words, words.view(np.uint32), ranks, outcomes)
     for row in np.flatnonzero(outcomes):
         if outcomes[row] == _GAVE_UP:
             _by_sorting(keys[row, :n], ranks[row])
@@ -71,18 +71,18 @@ def _pieces(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return middles, knots.astype(np.float32)
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _rank_rows(
     keys: np.ndarray,
     middles: np.ndarray,
     knots: np.ndarray,
     scale: np.float32,
     words: np.ndarray,
+    halves: np.ndarray,
     ranks: np.ndarray,
     outcomes: np.ndarray,
 ) -> None:
-    # A word has two halves. The first counts its values, and the second has a bit for each place.
-    n, halves = ranks.shape[1], words.view(np.uint32)
+    n = ranks.shape[1]
     places, sharers = np.empty(n, np.uint32), np.empty(n + _AT_ONCE, np.uint32)
     for row in range(len(keys)):
         own, out = keys[row, :n], ranks[row]
@@ -214,7 +214,7 @@ def _settle(
     return _TIED if may_tie else _UNTIED
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel()
 def _by_sorting(keys: np.ndarray, ranks: np.ndarray) -> None:
     """Centred ranks, at any length."""
     order, first, n = np.argsort(keys, kind="mergesort"), 0, len(keys)
@@ -225,7 +225,7 @@ def _by_sorting(keys: np.ndarray, ranks: np.ndarray) -> None:
             first = stop
 
 
-@numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def _restore_length(ranks: np.ndarray) -> None:
     power = 0.0
     for i in range(len(ranks)):

@@ -16,8 +16,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
-# For a function that only other kernels call. Without its wrappers, it compiles sooner.
-inner = functools.partial(numba.njit, cache=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Without the wrappers that it has no use for, a function compiles sooner. Python calls a kernel,
+# and only kernels call an inner function.
+kernel = functools.partial(numba.njit, nogil=True, cache=True, no_cfunc_wrapper=True)
+inner = functools.partial(kernel, no_cpython_wrapper=True)
 _intrinsic: Any = intrinsic  # numba supplies the first argument, which type checkers cannot know
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 
