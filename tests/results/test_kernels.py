@@ -7,6 +7,7 @@ from command import brainnb
 from small_notebooks import COUNT, write_notebook
 
 from brainnb import jobs, results
+from brainnb.jobs import free_bytes
 
 MEET = """import time
 Path("{own}").touch()
@@ -47,10 +48,11 @@ def test_a_notebook_waits_for_a_result_that_a_parameter_names(command):
 
 
 def test_an_error_in_one_notebook_stops_the_other_and_keeps_its_message(project):
-    write_like_count("count", "import time; Path('b').touch(); time.sleep(600)")
-    write_like_count("other", MEET.format(own="a", other="b") + "raise KeyError('typo')")
-    if jobs.psutil.virtual_memory().available < 13e9:
+    if free_bytes() < 14e9:  # the command has a process of its own, which sees the true memory
         pytest.skip("two notebooks at once need more free memory")
+    write_like_count("count", "import time; Path('b').touch(); time.sleep(120)")
+    write_like_count("other", MEET.format(own="a", other="b") + "raise KeyError('typo')")
     printed = brainnb(project, "run count other", succeeds=False)
     assert "other stopped with KeyError: 'typo'" in printed and "Traceback" not in printed
+    assert not results.Result("results/count").exists()
     assert not list(Path("results").glob(".staging-*"))
