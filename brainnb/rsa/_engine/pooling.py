@@ -63,7 +63,7 @@ def _with_ranks(ordered: np.ndarray) -> float:
         pooled, own = ordered[place] >> _OWN_BITS, ordered[place] & 2**_OWN_BITS - 1
         own -= 2 ** (_OWN_BITS - 1)
         # A value that joins a tie lifts the others' ranks by a half, and lowers its own.
-        kept = -np.int64(pooled == previous)  # a mask, since a branch would be mispredicted
+        kept = -int(pooled == previous)  # a mask, since a branch would be mispredicted
         n_tied, own_of_tied = kept & n_tied, kept & own_of_tied
         product += own * (2 * place - n_tied - (n - 1)) + own_of_tied
         ties += n_tied * (n_tied + 1)
