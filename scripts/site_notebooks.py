@@ -19,7 +19,7 @@ def _executed() -> list[Path]:
 
 def on_config(config: MkDocsConfig) -> None:
     if pages := [f"notebooks/{path.stem}.md" for path in _executed()]:
-        config.nav.insert(2, {"Notebooks": pages})
+        config.nav.append({"Notebooks": pages})
 
 
 def on_files(files: Files, config: MkDocsConfig) -> None:
