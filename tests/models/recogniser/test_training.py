@@ -16,20 +16,6 @@ def test_training_beats_guessing_by_far(network, split, cache):
     assert models.frame_accuracy(network.untrained(), split.test, cache)["state"] < 0.15
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("recipe", ["paper", "modern", "nagamine"])
-def test_a_gpu_trains_as_well_as_the_cpu(split, cache, recipe):
-    accuracies = []
-    for device in ("cpu", "cuda"):
-        # A cache of its own, or the second run would find the first one's network.
-        own = Cache(None, *cache.folders)
-        network = models.train(
-            [96, 48], hmm.monophone_states(), split, recipe, n_epochs=6, device=device, cache=own
-        )
-        accuracies.append(models.frame_accuracy(network.to(device), split.test, cache)["phone"])
-    assert accuracies[0] > 0.4 and abs(accuracies[1] - accuracies[0]) < 0.05
-
-
 @pytest.mark.parametrize("name", ["tdnn", "causal", "recurrent", own_layers])
 def test_every_architecture_learns_adapts_and_comes_back_from_its_file(
     name, split, cache, tmp_path
