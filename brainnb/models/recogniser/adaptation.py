@@ -51,6 +51,9 @@ def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: in
         for layer, strength in strengths.items():
             layer.scale = 2 * torch.sigmoid(strength)
 
+    for module in stack.modules():
+        if isinstance(module, torch.nn.RNNBase):  # cuDNN has their gradients only in training mode
+            module.train().dropout = 0
     optimiser = torch.optim.Adam(strengths.values(), lr=0.02)
     random = np.random.default_rng(seed)
     for _ in range(n_epochs):
@@ -62,7 +65,7 @@ def adapt(network: Network, words: list[Utterance], n_epochs: int = 10, seed: in
             optimiser.step()
     with torch.no_grad():
         set_scales()
-    return adapted
+    return adapted.eval()
 
 
 def is_adapted_for(network: Network, words: StimulusSet) -> bool:

@@ -32,6 +32,17 @@ def test_every_architecture_learns_adapts_and_comes_back_from_its_file(
     assert again(audio)["TRI"].equals(adapted(audio)["TRI"])
 
 
+def test_adapting_takes_a_grus_gradients_in_training_mode_as_cudnn_demands(split):
+    shape = models.architecture("recurrent", 118, 16, 8, n_layers=3)
+    network, modes = models.Network(shape, hmm.monophone_states()), set()
+    network.stack.L3.gru.register_forward_hook(
+        lambda gru, *_: modes.add((torch.is_grad_enabled(), gru.training))
+    )
+    adapted = adapt(network, split.test[:2], n_epochs=1)
+    assert (True, True) in modes and (True, False) not in modes
+    assert not any(module.training for module in adapted.modules())
+
+
 @pytest.mark.parametrize(
     ("name", "recipe", "n_before"),
     [
