@@ -1,5 +1,6 @@
 """The steps that judge a recogniser: frame accuracy, the graph, tuning, and word errors."""
 
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from .log_mels import LogMels
 from .network import Network
 
 _TUNING_MINUTES = 6
+_LEAD_IN_MS = 100  # a stop's closure comes before its burst, which is where its onset lies
 
 
 def corpus_scores(
@@ -191,6 +193,8 @@ def stimulus_errors(
 ) -> pd.DataFrame:
     """Recognise each stimulus as one of the stimuli, with no language model.
 
+    The network hears up to 100 ms of each file before the onset. Without that, "bait" is "ate".
+
     Parameters
     ----------
     network : Network
@@ -202,5 +206,9 @@ def stimulus_errors(
     DataFrame
         As from ``sentence_errors``, for the stimuli that are in the dictionary.
     """
-    scores = corpus_scores(network, stimuli, cache)
+    heard = [
+        dataclasses.replace(one, onset_ms=max(0, one.onset_ms - _LEAD_IN_MS), alignment=None)
+        for one in stimuli
+    ]
+    scores = corpus_scores(network, heard, cache)
     return decoding.recognise_words(stimuli, scores, network.tying, cache)

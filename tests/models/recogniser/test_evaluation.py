@@ -12,6 +12,18 @@ def test_sentences_that_were_trained_on_are_never_scored(network, split, cache):
     assert list(errors.said) == [" ".join(one.words) for one in split.test[:2]]
 
 
+def test_a_stimulus_is_recognised_with_what_comes_just_before_its_onset(network, cache):
+    def from_onsets(words):
+        scores = models.corpus_scores(network, words, cache)
+        return decoding.recognise_words(words, scores, network.tying, cache)
+
+    whole = speech.read_stimuli("sample", 30).stimuli
+    late = [dataclasses.replace(one, onset_ms=one.onset_ms + 100) for one in whole]
+    found = models.stimulus_errors(network, late, cache)
+    assert found.equals(from_onsets(whole))
+    assert found.errors.sum() < from_onsets(late).errors.sum()
+
+
 def test_a_copy_of_a_stimulus_is_not_adapted_on(network, cache, tmp_path):
     stimulus, other = speech.read_stimuli("sample", 2).stimuli
     copy = dataclasses.replace(stimulus, path=shutil.copy(stimulus.path, tmp_path / "again.opus"))
