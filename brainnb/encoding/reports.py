@@ -30,8 +30,12 @@ def headline(best: pd.DataFrame, chosen: xr.DataArray, alpha: float) -> str:
     def figures(row: pd.Series) -> str:
         return f"{row['mean']:.3f} (95% interval {row.low:.3f} to {row.high:.3f}, p = {row.p:.3f})"
 
-    names = " or ".join(map(str, chosen.chosen.to_series().value_counts().index))
-    lines = [f"The best layer, {names}, has a held-out r of {figures(best.iloc[0])}."]
+    names = [str(name) for name in chosen.chosen.to_series().value_counts().index]
+    choice = f"always {names[0]}" if len(names) == 1 else f"not always the same: {', '.join(names)}"
+    lines = [
+        f"Each part of the data is scored with a layer chosen on other parts, which was {choice}.",
+        f"That choice has a held-out r of {figures(best.iloc[0])}.",
+    ]
     for control, row in best.iloc[1:].iterrows():
         verdict = "beats" if row.p < alpha else "is not shown to beat"
         lines.append(f"It {verdict} {control}: the difference is {figures(row)}.")

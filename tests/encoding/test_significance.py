@@ -53,3 +53,15 @@ def test_the_best_of_many_equal_layers_gains_nothing_from_being_chosen():
     means, p = np.array([row[["mean", "p"]].iloc[0] for row in rows]).T
     assert noise.mean(axis=1).max(axis=1).mean() > 0.3 and abs(means.mean()) < 0.04
     assert 0.02 <= np.mean(p <= 0.05) <= 0.08
+
+
+def test_the_headline_gives_the_held_out_r_to_the_choice_and_not_to_one_layer():
+    def headline(values):
+        scores = xr.DataArray(values, {"layer": ["A", "B"]}, ("subject", "layer"))
+        best = encoding.best_against(scores, ["A", "B"], {}, n_permutations=100)
+        return encoding.headline(best, encoding.best_on_others(scores), 0.01)
+
+    values = np.tile([0.2, 0.1], (10, 1))
+    assert "always A.\nThat choice has a held-out r of 0.200" in headline(values)
+    values[6, 1] = 1.9  # from here on B leads, and the last three people get its 0.1
+    assert "not always the same: A, B.\nThat choice has a held-out r of 0.167" in headline(values)
