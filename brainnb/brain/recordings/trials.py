@@ -66,7 +66,10 @@ def leave_out(table: pd.DataFrame, rows: pd.Series | np.ndarray, reason: str) ->
 def why_left_out(table: pd.DataFrame) -> str:
     counts = table.reason.value_counts()
     reasons = name_some(f"{reason} ({n})" for reason, n in counts.items() if reason)
-    return f"Left out: {reasons}." if reasons else "Their files hold no events."
+    if not reasons:
+        return "Their files hold no events."
+    is_any_rejected = table.reason.str.startswith("rejected").any()
+    return f"Left out: {reasons}." + " Name broken channels in bad_channels." * int(is_any_rejected)
 
 
 def as_shown(table: pd.DataFrame) -> pd.DataFrame:

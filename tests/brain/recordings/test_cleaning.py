@@ -97,6 +97,15 @@ def test_trials_over_the_limit_or_with_gaps_are_rejected_by_name(tmp_path):
     assert prepare(tmp_path, reject_uv=100, bad_channels=["oz", "ann/Pz"]).trials.kept.all()
 
 
+def test_a_broken_channel_that_costs_every_trial_is_named_with_the_remedy(tmp_path):
+    raw = noisy_raw()
+    raw._data[CAP.index("Oz")] *= 1000
+    raw.save(tmp_path / "ann_raw.fif", fmt="double")
+    with pytest.raises(ValueError, match="No trial of ann.*Oz is over reject_uv.*bad_channels"):
+        prepare(tmp_path, reject_uv=100)
+    assert prepare(tmp_path, reject_uv=100, bad_channels=["Oz"]).trials.kept.all()
+
+
 @pytest.mark.parametrize("has_eog", [True, False])
 def test_blinks_and_drift_are_shown_and_then_removed(tmp_path, has_eog):
     raw = noisy_raw()
