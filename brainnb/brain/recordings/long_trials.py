@@ -1,5 +1,6 @@
 """Responses to stories: each trial as long as its sound, with NaN in its bad stretches."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +21,7 @@ from .trials import BAD, BREAK, leave_out, why_left_out
 TAIL_MS = 500  # the brain still answers after the sound has ended
 _SLACK_MS = 30  # by which a recording may be shorter than its sound
 _REJECTION_S = 1
+_ALL_BAD = "rejected: all of it is bad"
 _RESAMPLING_REACH = 12  # samples at the lower rate
 
 
@@ -45,7 +47,8 @@ def write_long_trials(
                 continue
             n_samples = int((lengths_ms[row.stimulus] + TAIL_MS) / 1000 * rate_hz) + 1
             numbers, total, n_good = [], 0.0, 0
-            for block in _blocks(data, stretches, matrix, start_s, n_samples, rate_hz):
+            rejections: Counter[str] = Counter()
+            for block in _blocks(data, stretches, matrix, start_s, n_samples, rate_hz, rejections):
                 good = block[:, ~np.isnan(block[0])]
                 if good.size:  # a story has no silent baseline, so all of it stands for the noise
                     noise.add(good - good.mean(axis=1, keepdims=True))
@@ -53,7 +56,8 @@ def write_long_trials(
                 numbers.append(len(file))
                 file.add(len(file), data.without_lost(block))
             if not n_good:
-                leave_out(table, table.index == row.Index, "rejected: all of it is bad")
+                reason = max(rejections, key=rejections.__getitem__, default=_ALL_BAD)
+                leave_out(table, table.index == row.Index, reason)
                 continue
             trials.append((row.stimulus, n_samples))
             pieces += [(number, total / n_good) for number in numbers]
@@ -88,8 +92,9 @@ def _blocks(
     start_s: float,
     n_samples: int,
     rate_hz: float,
+    rejections: Counter[str],
 ) -> Iterator[np.ndarray]:
-    """One trial in consecutive blocks of used channel x sample."""
+    """One trial in blocks of used channel x sample. Rejected seconds are counted by reason."""
     up, down = resampling_ratio(stretches.rate_hz, rate_hz).as_integer_ratio()
     # Blocks and their margins are whole numbers of samples at both rates.
     margin = -(-_RESAMPLING_REACH // min(up, down)) * (up != down)
@@ -112,6 +117,8 @@ def _blocks(
         seconds = (times_s - start_s) // _REJECTION_S
         for second in np.unique(seconds) if data.settings.limits else ():
             is_own = seconds == second
-            is_bad[is_own] |= bool(why_rejected(block[:, is_own], data.used_info, data.settings))
+            if reason := why_rejected(block[:, is_own], data.used_info, data.settings):
+                is_bad[is_own] = True
+                rejections[reason] += 1
         block[:, is_bad] = np.nan
         yield block

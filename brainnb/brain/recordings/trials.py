@@ -18,6 +18,7 @@ COLUMNS = ["subject", "run", "onset_s", "event", "code", "stimulus", "kept", "re
 BAD, BREAK = "marks a bad stretch", "marks a break in the recording"
 _BAD = r"(?i:bad)(?![a-z])|BAD"
 _BREAK = r"(?i:edge(?![a-z])|bad.boundary|bad_acq_skip|new segment/)"
+_MAY_BE_A_CHANNEL = r"is over reject_|holds NaN|all of it is bad"
 _AMPLIFIER = r"SyncStatus/|Comment/(no USB Connection|actiCAP|ControlBox)"
 _NOT_HEARD = r"press|resp|button|key|offset|end$|probe|pict|image|visual|read|feedback|question"
 _SAME_ONSET_S = 0.005
@@ -68,8 +69,9 @@ def why_left_out(table: pd.DataFrame) -> str:
     reasons = name_some(f"{reason} ({n})" for reason, n in counts.items() if reason)
     if not reasons:
         return "Their files hold no events."
-    is_any_rejected = table.reason.str.startswith("rejected").any()
-    return f"Left out: {reasons}." + " Name broken channels in bad_channels." * int(is_any_rejected)
+    if table.reason.str.contains(_MAY_BE_A_CHANNEL).any():
+        return f"Left out: {reasons}. Name broken channels in bad_channels."
+    return f"Left out: {reasons}."
 
 
 def as_shown(table: pd.DataFrame) -> pd.DataFrame:

@@ -59,6 +59,24 @@ def test_each_story_runs_from_its_event_for_its_own_length(
     assert prepared.people["ann"].sizes["stimulus"] == 2
 
 
+def test_a_broken_channel_that_costs_every_story_is_named_with_the_remedy(tmp_path):
+    raw = waves(200, 30).set_annotations(mne.Annotations([1], 0, ["long"]))
+    raw._data[CAP.index("Oz")] *= 100
+    raw.save(tmp_path / "ann_raw.fif", fmt="double")
+    with pytest.raises(ValueError, match="Oz is over reject_uv.*bad_channels"):
+        read(tmp_path, reject_uv=200)
+    mended = {"stories": True, "reject_uv": 200, "bad_channels": ["Oz"]}
+    assert lab.prepare(tmp_path, ["long"], lengths_ms=LENGTHS_MS, **mended).trials.kept.all()
+
+
+def test_no_channel_is_blamed_for_a_break_in_the_recording(tmp_path):
+    raw = waves(200, 30).set_annotations(mne.Annotations([1, 5], 0, ["long", "BAD boundary"]))
+    raw.save(tmp_path / "ann_raw.fif", fmt="double")
+    with pytest.raises(ValueError, match="it overlaps BAD boundary") as refusal:
+        read(tmp_path)
+    assert "bad_channels" not in str(refusal.value)
+
+
 def test_bad_stretches_become_nan_and_are_counted(tmp_path):
     raw = waves(200, 30).set_annotations(mne.Annotations([1, 5], [0, 2], ["long", "BAD_cough"]))
     raw._data[3, 200 * 11 + 50] += 1e-3
